@@ -1,25 +1,30 @@
 """A tool call, and what an agent adapter understands it to mean."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import Struct
 
-@dataclass(frozen=True, slots=True)
-class Call:
+
+class Call(Struct, frozen=True):
     id: str
     name: str
     arguments: dict[str, Any]  # a free-text call has its text under "input"
 
     def text(self, *names: str) -> str:
         """The first of these arguments that is a string."""
-        return next((value for name in names if isinstance(value := self.arguments.get(name), str)), "")
+        for name in names:
+            if isinstance(value := self.arguments.get(name), str):
+                return value
+        return ""
 
     def number(self, *names: str) -> int | None:
-        return next((value for name in names if type(value := self.arguments.get(name)) is int), None)
+        for name in names:
+            if type(value := self.arguments.get(name)) is int:
+                return value
+        return None
 
 
-@dataclass(frozen=True, slots=True)
-class Intent:
+class Intent(Struct, frozen=True):
     """`own` is one of Aurelio's tools or gateway; `brief` is what the model must follow, such as a skill."""
 
     action: Literal["read", "search", "shell", "edit", "own", "brief", "other"]

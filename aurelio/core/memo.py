@@ -33,8 +33,7 @@ class Memo(Generic[K, V]):
     def put(self, key: K, value: V, size: int) -> None:
         size += ENTRY_OVERHEAD
         with self._lock:
-            if previous := self._young.pop(key, None) or self._old.pop(key, None):
-                self._bytes -= previous[1]
+            self._remove(key)
             while self._bytes and self._bytes + size > self._max_bytes:
                 if not self._old:
                     self._old, self._young = dict(reversed(self._young.items())), {}
@@ -42,9 +41,18 @@ class Memo(Generic[K, V]):
             self._young[key] = (value, size)
             self._bytes += size
 
+    def pop(self, key: K) -> V | None:
+        with self._lock:
+            return self._remove(key)
+
     def clear(self) -> None:
         with self._lock:
             self._young, self._old, self._bytes = {}, {}, 0
+
+    def _remove(self, key: K) -> V | None:
+        if entry := self._young.pop(key, None) or self._old.pop(key, None):
+            self._bytes -= entry[1]
+        return entry[0] if entry else None
 
 
 class lazy(Generic[V]):

@@ -1,14 +1,14 @@
 """Part of a tool result, as the stages see it. They mark gaps and choose a packing; lines never change."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 Kind = Literal["file", "search", "log", "diff", "json", "other"]
 
 
-@dataclass(frozen=True, slots=True)
-class Gap:
+class Gap(Struct, frozen=True):
     """`lines[start:end]` give way to the note."""
 
     start: int
@@ -24,8 +24,7 @@ def as_given(passage: "Passage", start: int, end: int) -> list[str]:
     return list(map(str.__add__, passage.gutters[start:end], lines) if passage.gutters else lines)
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(Struct, frozen=True):
     kind: Kind
     source: str  # a file's path, or the command
     lines: Sequence[str]

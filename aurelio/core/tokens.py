@@ -1,50 +1,50 @@
 """Token counts: real ones (o200k) for every figure, and one cheap estimate for thresholds."""
 
-import os
 import threading
 from typing import TYPE_CHECKING
 
-from aurelio.core.bundled import litellm_file
-
 if TYPE_CHECKING:
-    import tiktoken
+    from splintr import AnyTokenizer
 
-SLICE_CHARS = 16_000  # tiktoken panics on very long runs of whitespace
+SLICE_CHARS = 16_000  # so that other threads never wait long for one call
+# The tokenizer's cache of words is bounded in their number, and not in their length.
+CACHED_CHARS = 4_000_000
 
 _loading = threading.Lock()
-_encoding: "tiktoken.Encoding | None" = None
+_tokenizer: "AnyTokenizer | None" = None
+_chars_since_clearing = 0
 
 
-def load_tokenizer() -> "tiktoken.Encoding":
-    """Takes most of a second the first time, so call it off the event loop."""
-    global _encoding
+def load_tokenizer() -> "AnyTokenizer":
+    """Blocks for a tenth of a second the first time."""
+    global _tokenizer
     with _loading:
-        if _encoding is None:
-            _encoding = _load_offline()
-        return _encoding
+        if _tokenizer is None:
+            from splintr import Tokenizer
 
-
-def _load_offline() -> "tiktoken.Encoding":
-    import tiktoken
-
-    # The variable is tiktoken's only way to name a folder; with any other it would download the file.
-    previous = os.environ.get("TIKTOKEN_CACHE_DIR")
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(litellm_file("litellm_core_utils", "tokenizers"))
-    try:
-        encoding = tiktoken.get_encoding("o200k_base")
-        vars(encoding).pop("_mergeable_ranks", None)  # 26 MB that its Rust side has copied
-        return encoding
-    finally:
-        if previous is None:
-            del os.environ["TIKTOKEN_CACHE_DIR"]
-        else:
-            os.environ["TIKTOKEN_CACHE_DIR"] = previous
+            _tokenizer = Tokenizer.from_pretrained("o200k_base")  # which is inside the package
+        return _tokenizer
 
 
 def count_tokens(text: str) -> int:
-    encode = (_encoding or load_tokenizer()).encode_ordinary
-    return sum(len(encode(text[at : at + SLICE_CHARS])) for at in range(0, len(text), SLICE_CHARS))
+    if len(text) <= SLICE_CHARS:
+        return _count(text)
+    return sum(_count(text[at : at + SLICE_CHARS]) for at in range(0, len(text), SLICE_CHARS))
 
 
 def estimate_tokens(text: str) -> int:
     return (len(text) + 3) // 4
+
+
+def _count(text: str) -> int:
+    global _chars_since_clearing
+    tokenizer = _tokenizer or load_tokenizer()
+    _chars_since_clearing += len(text)
+    if _chars_since_clearing > CACHED_CHARS:
+        _chars_since_clearing = 0
+        tokenizer.clear_cache()
+    try:
+        return len(tokenizer.encode_ordinary(text))
+    except UnicodeEncodeError:  # half an emoji
+        whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return len(tokenizer.encode_ordinary(whole))

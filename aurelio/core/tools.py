@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
+
+from msgspec import Struct
 
 LOCAL_OWNER = "local"
 RECALL_TOOL = "aurelio_recall"
@@ -12,14 +15,14 @@ OWN_TOOL = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def own_tool_name(name: str) -> str | None:
     """Which of Aurelio's tools this is, under whatever prefix the agent gave it."""
     found = OWN_TOOL.search(name)
     return found[1] if found else None
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(Struct, frozen=True):
     """`owner` is `local` without authentication and the user's name with it."""
 
     owner: str = LOCAL_OWNER

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from aurelio.core import markers
 from aurelio.core.passage import Gap, Passage
@@ -44,7 +45,7 @@ def _same_data(passage: Passage, earlier: Sequence[Shown]) -> list[Gap]:
 
 
 def _matches(lines: Sequence[str], earlier: Sequence[Shown], shortest: int) -> Iterator[Match]:
-    wanted = set(lines)
+    wanted = set(lines if earlier else ())
     starts: dict[str | None, list[tuple[Shown, int]]] = {}
     for shown in earlier:
         if wanted.isdisjoint(shown.lines):

@@ -1,14 +1,14 @@
 """What a stage may know beyond its passage. The costly parts are functions, called only when needed."""
 
 from collections.abc import Callable, Sequence, Set
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from aurelio.core import markers
 from aurelio.core.passage import Passage
 
 
-@dataclass(frozen=True)
-class Shown:
+class Shown(Struct, frozen=True):
     """Text that the model can see earlier in this request."""
 
     sight: str  # what a pointer to it depends on
@@ -17,8 +17,7 @@ class Shown:
     first: int | None = None
 
 
-@dataclass(frozen=True)
-class Interest:
+class Interest(Struct, frozen=True):
     """What the conversation points at."""
 
     names: Set[str] = frozenset()  # identifiers
@@ -26,8 +25,7 @@ class Interest:
     places: Set[tuple[str, int]] = frozenset()  # file names and lines, from searches and stack traces
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(Struct, frozen=True):
     earlier: Callable[[Passage], Sequence[Shown]] = lambda passage: ()  # the latest first
     interest: Callable[[], Interest] = Interest
     needs_numbers: bool = True

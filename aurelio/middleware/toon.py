@@ -1,8 +1,9 @@
 """JSON data in whichever of its original form, minified JSON and TOON takes the fewest tokens."""
 
 import json
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from aurelio.core import markers
 from aurelio.core.jsontext import INVISIBLE, is_json, minify

@@ -1,7 +1,7 @@
 """What one request cost and saved. Tokens are counted; money is those counts at the model's list prices."""
 
-from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from aurelio.adapters.wire.replies import rejects_signature, reported_usage
@@ -11,6 +11,7 @@ from aurelio.router.parts import parts_of
 from aurelio.router.rewriting.outcome import Outcome
 from aurelio.router.rewriting.policy import CALL_TOKENS
 from aurelio.router.rewriting.slots import Slot
+from aurelio.router.rewriting.totals import Totals
 from aurelio.router.statistics import latency_bucket
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def account(exchange: "Exchange", with_parts: bool) -> RequestRecord:
     outcome, caller, transcript = exchange.outcome or Outcome(), exchange.caller, exchange.transcript
     prices = prices_for(exchange.model, exchange.wire.name)
     usage = exchange.usage = reported_usage(exchange.wire, exchange.reply)
-    parts = parts_of(transcript, outcome.slots) if transcript and with_parts else {}
+    parts = parts_of(transcript, outcome.totals) if transcript and with_parts else {}
     counts = {"requests": 1, "added_ms": exchange.added_ms, latency_bucket(exchange.added_ms): 1}
     for more in (exchange.events, outcome.events, _first_sent(outcome.first_sent), _spending(usage, prices)):
         add_counts(counts, more)
@@ -107,18 +108,22 @@ def _savings(
         if outcome.broke_cache
         else prices.cache_read + missed * (new_price - prices.cache_read)
     )
-    tokens, units = Counter[str](), dict[str, float]()
+    tokens, units = dict[str, int](), dict[str, float]()
 
     def add(name: str, count: int, price: float) -> None:
-        tokens[name] += count
+        tokens[name] = tokens.get(name, 0) + count
         units[name] = units.get(name, 0) + count * price
 
-    for slot in outcome.slots:
-        form, price = slot.form, new_price if slot.new else old_price
-        for stage, saved in form.saved.items():
-            add(f"stage.{stage}.saved", saved, price)
-        if form.refetches:
-            add(f"stage.{form.refetches}.lost", form.tokens_before + CALL_TOKENS, price)
+    new = Totals()
+    for slot in takewhile(lambda slot: slot.new, reversed(outcome.slots)):
+        new.add(slot)
+    for name, whole, of_new in (
+        ("saved", outcome.totals.saved, new.saved),
+        ("lost", outcome.totals.lost, new.lost),
+    ):
+        for stage, count in whole.items():
+            add(f"stage.{stage}.{name}", count - of_new.get(stage, 0), old_price)
+            add(f"stage.{stage}.{name}", of_new.get(stage, 0), new_price)
     # A re-fetch also took a request of its own, unless the model had other calls to make anyway.
     if (fetched := outcome.first_sent) and all(slot.form.refetches for slot in fetched):
         add(f"stage.{fetched[0].form.refetches}.lost", history + fixed, old_price)

@@ -1,6 +1,7 @@
 """The outermost layer: it keeps web pages out, and words Aurelio's own refusals as the caller's API would."""
 
 import re
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -22,7 +23,7 @@ def install(app: web.Application) -> None:
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        _refuse_foreigners(request, request.config_dict[SERVICES].settings)
+        _refuse_foreigners(request, request.app[SERVICES].settings)
         return await handler(request)
     except RequestError as error:
         prefix = PREFIX.match(request.path)
@@ -48,6 +49,7 @@ def _refuse_foreigners(request: web.Request, settings: Settings) -> None:
         raise RequestError(403, "Aurelio does not answer web pages from another Origin.")
 
 
+@lru_cache(maxsize=64)
 def _hostname(address: str) -> str:
     try:
         return urlsplit(address).hostname or ""

@@ -3,31 +3,54 @@
 from collections.abc import Sequence
 
 from aurelio.adapters.wire.base import Message, texts_of
-from aurelio.adapters.wire.transcript import Transcript, fingerprint
+from aurelio.adapters.wire.prefixes import fingerprint
+from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.memo import Memo
 from aurelio.core.tokens import count_tokens
 from aurelio.router.rewriting.interest import strings_in
-from aurelio.router.rewriting.slots import Slot
+from aurelio.router.rewriting.totals import Totals
+
+NOTE = "said tokens"
 
 _counts: Memo[int | str, int] = Memo(8 << 20)
 
 
-def parts_of(transcript: Transcript, slots: Sequence[Slot]) -> dict[str, int]:
-    parts = {
-        "system": _system_tokens(transcript),
+def parts_of(transcript: Transcript, results: Totals) -> dict[str, int]:
+    system, other = _history_tokens(transcript)
+    result_tokens = results.measured_tokens
+    for key, texts in results.unmeasured.items():
+        if (tokens := _counts.get(key)) is None:
+            _counts.put(key, tokens := sum(map(count_tokens, texts)), 0)
+        result_tokens += tokens
+    return {
+        "system": _system_tokens(transcript) + system,
         "tools": transcript.toolbox.tokens,
-        "results": 0,
-        "other": 0,
+        "results": result_tokens,
+        "other": other,
     }
-    for message, mark in zip(transcript.messages, transcript.fingerprints, strict=True):
-        if (tokens := _counts.get(mark)) is None:
-            _counts.put(mark, tokens := _said_tokens(message), 0)
-        parts["system" if message.role in ("system", "developer") else "other"] += tokens
-    for slot in slots:
-        if slot.answer and not (tokens := slot.form.tokens_after or _counts.get(slot.key)):
-            _counts.put(slot.key, tokens := sum(map(count_tokens, slot.answer.texts)), 0)
-        parts["results"] += (slot.answer and tokens) or 0
-    return parts
+
+
+def _history_tokens(transcript: Transcript) -> tuple[int, int]:
+    """Of its system messages and of the others, without their results."""
+    messages, known, lasting = transcript.messages, transcript.known, transcript.lasting
+    start, sums = (len(known.messages), known.notes[NOTE]) if NOTE in known.notes else (0, (0, 0))
+    if lasting.size:
+        sums = lasting.notes[NOTE] = _with(sums, messages[start : len(lasting.messages)])
+    return _with(sums, messages[len(lasting.messages) :])
+
+
+def _with(sums: tuple[int, int], messages: Sequence[Message]) -> tuple[int, int]:
+    system, other = sums
+    for message in messages:
+        if not (message.prose or message.calls):
+            continue
+        if (tokens := _counts.get(message.mark)) is None:
+            _counts.put(message.mark, tokens := _said_tokens(message), 0)
+        if message.role in ("system", "developer"):
+            system += tokens
+        else:
+            other += tokens
+    return system, other
 
 
 def _system_tokens(transcript: Transcript) -> int:

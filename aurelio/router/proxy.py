@@ -6,7 +6,6 @@ import os
 import re
 import time
 from dataclasses import replace
-from functools import partial
 
 from aiohttp import web
 from multidict import CIMultiDict
@@ -17,10 +16,12 @@ from aurelio.adapters.wire import wire_for
 from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.errors import RequestError
 from aurelio.core.settings.rewriting import PARADIGMS, Profile
+from aurelio.core.tools import Caller
 from aurelio.router.bodies import ReplyTap, decode_body, read_body
 from aurelio.router.conversations import conversation_id
 from aurelio.router.exchange import Exchange
 from aurelio.router.guard import PREFIX
+from aurelio.router.rewriting.settlement import Job
 from aurelio.router.routing import ROUTER
 from aurelio.router.services import SERVICES, Services, caller_of
 
@@ -28,6 +29,7 @@ PARADIGM_HEADER = "x-aurelio-paradigm"
 REQUEST_ID_HEADER = "x-aurelio-request-id"
 INLINE_BYTES = 512 << 10  # a body this small is parsed in about the time that it takes to wake a thread
 CLIENT_LEFT = 499
+UNROUTED = Profile()
 API_ROOTS = "{root:v1|v1beta|api}/{rest:.*}"
 # The same endpoints, for a base URL that was given without `/v1`.
 BARE_ENDPOINTS = "{root:messages|chat/completions|responses|models}{rest:(?:/.*)?}"
@@ -86,7 +88,7 @@ async def _receive(request: web.Request) -> Exchange:
         headers=CIMultiDict(request.headers),
         body=body,
         wire=wire_for(path, request.headers),
-        profile=Profile(),
+        profile=UNROUTED,
         run=request.match_info.get("run"),
         size=len(body),
     )
@@ -108,7 +110,7 @@ async def _understand(exchange: Exchange, agent_name: str | None) -> None:
     tools = transcript.tool_names if transcript else frozenset()
     agent = AGENTS[agent_name] if agent_name else detect_agent(headers, tools)
     conversation = conversation_id(agent, headers, transcript) if transcript else None
-    exchange.caller = replace(exchange.caller, agent=agent.name, conversation=conversation)
+    exchange.caller = Caller(exchange.caller.owner, exchange.caller.admin, agent.name, conversation)
     exchange.profile = exchange.settings.profile(agent.name)
     exchange.role = agent.role(headers, has_tools=bool(tools))
 
@@ -133,13 +135,10 @@ def _apply_paradigm_header(exchange: Exchange) -> None:
 
 
 async def _rewrite(services: Services, exchange: Exchange, transcript: Transcript) -> None:
-    profile, caller, model = exchange.profile, exchange.caller, exchange.model
-    job = partial(
-        services.rewriter.rewrite, transcript, profile, caller, model, exchange.time, exchange.counting
-    )
+    job = Job(transcript, exchange.profile, exchange.caller, exchange.model, exchange.time, exchange.counting)
     try:
         if exchange.has_results:
-            exchange.outcome = await services.turns.run(job)
+            exchange.outcome = await services.turns.rewrite(job)
     except Exception as error:
         log.error("Request %s goes as it came, after a %s.", exchange.id, type(error).__name__)
         exchange.events["fail_opens"] = 1
@@ -149,14 +148,19 @@ async def _rewrite(services: Services, exchange: Exchange, transcript: Transcrip
 
 async def _relay(request: web.Request, exchange: Exchange, reply: Reply) -> web.StreamResponse:
     exchange.status = reply.status
-    response = web.StreamResponse(status=reply.status, headers=reply.headers)
-    response.headers[REQUEST_ID_HEADER] = exchange.id
+    reply.headers[REQUEST_ID_HEADER] = exchange.id
     tap = ReplyTap(reply.headers.get("Content-Encoding", ""))
+    if reply.whole is None:
+        response = web.StreamResponse(status=reply.status, headers=reply.headers)
+    else:  # which takes one write, where a stream takes three
+        response = web.Response(status=reply.status, headers=reply.headers, body=reply.whole)
+        tap.feed(reply.whole)
     try:
         await response.prepare(request)
-        async for chunk in reply.chunks:
-            tap.feed(chunk)
-            await response.write(chunk)
+        if reply.whole is None:
+            async for chunk in reply.chunks:
+                tap.feed(chunk)
+                await response.write(chunk)
     except ConnectionError:
         # A clean end would pass a cut reply off as complete.
         if request.transport:

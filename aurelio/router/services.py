@@ -26,7 +26,7 @@ class Services:
         self.ledger = Ledger(self.store, shared=config.settings.store.redis_url is not None)
         self.journal = Journal(self.store.history, self.ledger)
         self.rewriter = Rewriter(self.ledger, self.journal.count)
-        self.turns = Turns()
+        self.turns = Turns(self.rewriter)
         # Awaited before a model request is forwarded. One may refuse it by raising RequestError.
         self.gates: list[Callable[[Exchange], Awaitable[None]]] = []
         # Called in the journal's thread, shortly after the reply has ended and `exchange.record` is set.

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Set
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from aurelio.adapters.agents import envelopes, gutters
 from aurelio.adapters.agents.kinds import kind_of
@@ -17,6 +18,7 @@ PATH_ARGUMENTS = ("file_path", "filePath", "path", "target_file", "absolute_path
 WRITTEN_ARGUMENTS = ("content", "file_text", "new_string", "newString", "new_str", "new_text")
 START_ARGUMENTS = ("offset", "start_line", "startLine")
 LIMIT_ARGUMENTS = ("limit", "end_line", "endLine")
+RANGE_ARGUMENTS = (*START_ARGUMENTS, *LIMIT_ARGUMENTS, "view_range")
 COMMAND_ARGUMENTS = ("command", "cmd", "commands", "command_line", "CommandLine", "keystrokes", "chars")
 PATCHED_PATH = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)", re.MULTILINE)
 GATEWAY_TOOL = re.compile(r"(?:mcp[_-]+)?aurelio[_.-]")
@@ -89,7 +91,7 @@ class Agent:
         match call.arguments.get("view_range"):
             case [int(first), *_]:
                 start = first
-        ranged = any(call.arguments.get(name) for name in (*START_ARGUMENTS, *LIMIT_ARGUMENTS, "view_range"))
+        ranged = any(map(call.arguments.get, RANGE_ARGUMENTS))
         return Intent(
             "read",
             (path,) if path else (),

@@ -1,7 +1,8 @@
 """Any other agent, by the tool names and wrappers that are common among them."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from aurelio.adapters.agents.base import PATH_ARGUMENTS, Agent, command_of
 from aurelio.adapters.agents.shell import shell_intent

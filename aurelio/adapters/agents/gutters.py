@@ -1,7 +1,9 @@
 """Line numbers that an agent or a shell command put before a file's lines."""
 
 import re
-from dataclasses import dataclass, field
+from functools import cache
+
+from msgspec import Struct
 
 from aurelio.adapters.agents.layout import Piece
 from aurelio.core.calls import Intent
@@ -10,15 +12,15 @@ from aurelio.core.passage import Passage
 SEPARATORS = ("\t", "→", ": ", " | ", "| ", "|")
 # Some agents begin the first line with a tag or a tab.
 FIRST_GUTTER = re.compile(rf"(<content>|\t)?( *(0*[1-9]\d{{0,8}})({'|'.join(map(re.escape, SEPARATORS))}))")
+TABLED_LINES = 2000  # as many as most agents read at once
 NAMED_FILE = re.compile(r"^File: (.+)$|<path>([^<\n]+)</path>", re.MULTILINE)
 
 
-@dataclass
-class _Run:
+class _Run(Struct):
     before: str  # the agent's words between the previous run and this one
     first: int
-    gutters: list[str] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
+    gutters: list[str] = []
+    lines: list[str] = []
 
 
 def split(text: str, intent: Intent) -> list[Piece] | None:
@@ -59,8 +61,18 @@ def _is_indentation(run: _Run) -> bool:
     )
 
 
+@cache
+def _unpadded_gutters(separator: str) -> list[str]:
+    return [f"{number}{separator}" for number in range(TABLED_LINES)]
+
+
 def _extend(run: _Run, lines: list[str], start: int, separator: str) -> int:
     """Take lines for as long as their numbers follow on. Returns where that stops."""
+    if start == 0 and run.first + len(lines) <= TABLED_LINES:
+        expected = _unpadded_gutters(separator)[run.first : run.first + len(lines)]
+        if all(map(str.startswith, lines, expected)):
+            run.gutters, run.lines = expected, list(map(str.removeprefix, lines, expected))
+            return len(lines)
     for at in range(start, len(lines)):
         number = str(run.first + at - start)
         digits, found, text = lines[at].partition(separator)

@@ -1,7 +1,9 @@
 """A result taken apart, so that it can be put together again around rewritten passages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from aurelio.adapters.agents import envelopes
 from aurelio.core.passage import Passage
@@ -9,8 +11,7 @@ from aurelio.core.passage import Passage
 Piece = str | Passage
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     sections: Sequence[Sequence[Piece]]  # one, or one for each text inside an envelope
     joints: Sequence[str]  # the envelope's JSON around those texts
     passages: Sequence[Passage]

@@ -1,7 +1,8 @@
 """Roo Code, and its forks that pass several files as XML."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from aurelio.adapters.agents.base import Agent
 from aurelio.core.calls import Call, Intent

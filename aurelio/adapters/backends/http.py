@@ -14,18 +14,20 @@ from aurelio.adapters.backends.network import proxy_for, trusted_authorities
 from aurelio.adapters.backends.reply import Reply
 from aurelio.core.errors import AurelioError, ConfigError
 
-HOP_BY_HOP = (
-    "Connection",
-    "Keep-Alive",
-    "Proxy-Authenticate",
-    "Proxy-Authorization",
-    "Proxy-Connection",
-    "TE",
-    "Trailer",
-    "Transfer-Encoding",
-    "Upgrade",
+HOP_BY_HOP = frozenset(
+    {
+        "connection",
+        "keep-alive",
+        "proxy-authenticate",
+        "proxy-authorization",
+        "proxy-connection",
+        "te",
+        "trailer",
+        "transfer-encoding",
+        "upgrade",
+    }
 )
-SET_BY_THE_CLIENT = ("Host", "Content-Length", "Expect")
+SET_BY_THE_CLIENT = ("host", "content-length", "expect")
 NEVER_INVENTED = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
 MAX_HEADER_BYTES = 64 * 1024
 LARGE_BODY_BYTES = 1024 * 1024  # beyond this it is written in pieces, between which other streams move
@@ -56,7 +58,7 @@ class HttpClient:
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes, timeout: aiohttp.ClientTimeout
     ) -> Reply:
         """Send a request, and return as soon as the status and headers are in."""
-        login = ("Authorization",) if url.raw_user else ()  # aiohttp refuses both at once
+        login = ("authorization",) if url.raw_user else ()  # aiohttp refuses both at once
         origin = (url.scheme, url.raw_authority)
         # aiohttp's clock starts only when the body is out, which is never if the backend has stopped reading.
         limit = timeout.sock_read and timeout.sock_read + (timeout.connect or 0)
@@ -78,8 +80,11 @@ class HttpClient:
             if isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError):
                 raise Silence(timeout.sock_read or 0) from error
             raise NoReply(describe(error)) from error
+        content, headers = response.content, end_to_end(response.headers)
+        if method == "POST" and response.status == 200 and content.is_eof() and not content.exception():
+            return Reply.of(200, headers, content.read_nowait())
         # Releasing keeps a connection whose reply has ended, and closes one that is still in use.
-        return Reply(response.status, end_to_end(response.headers), chunks_of(response), response.release)
+        return Reply(response.status, headers, chunks_of(response), response.release)
 
     async def close(self) -> None:
         if self._session:
@@ -108,8 +113,9 @@ class HttpClient:
 def end_to_end(headers: Mapping[str, str], *also_dropped: str) -> CIMultiDict[str]:
     """A copy without the headers that describe one connection."""
     kept = CIMultiDict(headers)
-    for name in (*HOP_BY_HOP, *also_dropped, *kept.get("Connection", "").split(",")):
-        kept.popall(name.strip(), None)
+    dropped = HOP_BY_HOP.union(also_dropped, map(str.strip, kept.get("Connection", "").lower().split(",")))
+    for name in dropped.intersection(map(str.lower, kept)):
+        del kept[name]
     return kept
 
 

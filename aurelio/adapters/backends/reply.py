@@ -19,6 +19,7 @@ class Reply:
     headers: CIMultiDict[str]
     chunks: AsyncIterator[bytes]
     close: Callable[[], object]  # ends the backend's call, whether or not the chunks were read
+    whole: bytes | None = None  # all the chunks, if the last is here already
 
     @classmethod
     def of(cls, status: int, headers: Mapping[str, str], body: bytes) -> "Reply":
@@ -29,7 +30,7 @@ class Reply:
 
         sized = CIMultiDict(headers)
         sized["Content-Length"] = str(len(body))
-        return cls(status, sized, chunks(), lambda: None)
+        return cls(status, sized, chunks(), lambda: None, body)
 
     async def read(self) -> bytes:
         """The whole of an error or a listing. This ends the call."""

@@ -2,11 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from aurelio.core.calls import Call
 from aurelio.core.records import Usage
@@ -20,16 +19,14 @@ decode_object = msgspec.json.Decoder(dict[str, Raw]).decode
 decode_list = msgspec.json.Decoder(list[Raw]).decode
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(Struct, frozen=True, gc=False):
     call_id: str
     texts: tuple[str, ...]  # its text blocks; images and other blocks are not ours to touch
     place: int = 0  # within its message
     failed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True, gc=False):
     role: str  # "assistant" for whatever the model produced
     prose: str = ""
     calls: tuple[Call, ...] = ()
@@ -37,6 +34,8 @@ class Message:
     signed: bool = False  # holds signed or encrypted reasoning
     compaction: bool = False  # the provider ignores what comes before it
     chars: int = 0  # roughly, of what the model reads
+    size: int = 0  # in bytes
+    mark: int = 0  # a fingerprint of those bytes
 
 
 class Wire(ABC):
@@ -70,7 +69,7 @@ class Wire(ABC):
 
 def texts_of(content: Any) -> tuple[str, ...]:
     if isinstance(content, list):
-        return tuple(block["text"] for block in content if _is_text(block))
+        return tuple([block["text"] for block in content if _is_text(block)])
     return (content,) if isinstance(content, str) else ()
 
 
@@ -98,8 +97,10 @@ def make_call(call_id: Any, name: Any, arguments: Any) -> Call:
 
 
 def whole_number(fields: Any, *names: str) -> int:
-    counts = (fields.get(name) for name in names) if isinstance(fields, dict) else ()
-    return next((count for count in counts if type(count) is int and count > 0), 0)
+    for name in names if isinstance(fields, dict) else ():
+        if type(count := fields.get(name)) is int and count > 0:
+            return count
+    return 0
 
 
 def openai_usage(total: int, details: Any, output: int) -> Usage:

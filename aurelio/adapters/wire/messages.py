@@ -18,6 +18,7 @@ ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
+USAGE_NAMES = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
 class Messages(base.Wire):
@@ -27,29 +28,18 @@ class Messages(base.Wire):
 
     def read(self, item: Json) -> Message:
         content = item["content"]
-        blocks = content if isinstance(content, list) else []
-        types = [block.get("type") for block in blocks]
-        return Message(
-            role=str(item["role"]),
-            prose="\n".join(texts_of(content)),
-            calls=tuple(
-                base.make_call(block["id"], block["name"], block.get("input"))
-                for block in blocks
-                if block.get("type") == "tool_use"
-            ),
-            results=tuple(
-                Result(
-                    str(block["tool_use_id"]),
-                    texts_of(block.get("content")),
-                    place,
-                    bool(block.get("is_error")),
-                )
-                for place, block in enumerate(blocks)
-                if block.get("type") == "tool_result"
-            ),
-            signed="redacted_thinking" in types or any(block.get("signature") for block in blocks),
-            compaction="compaction" in types,
-        )
+        calls, results, signed, compaction = [], [], False, False
+        for place, block in enumerate(content) if isinstance(content, list) else ():
+            kind = block.get("type")
+            if kind == "tool_use":
+                calls.append(base.make_call(block["id"], block["name"], block.get("input")))
+            elif kind == "tool_result":
+                texts, failed = texts_of(block.get("content")), bool(block.get("is_error"))
+                results.append(Result(str(block["tool_use_id"]), texts, place, failed))
+            signed = signed or kind == "redacted_thinking" or bool(block.get("signature"))
+            compaction = compaction or kind == "compaction"
+        prose = "\n".join(texts_of(content))
+        return Message(str(item["role"]), prose, tuple(calls), tuple(results), signed, compaction)
 
     def splice(self, item: bytes | Raw, replacements: base.Replacements) -> bytes:
         fields: dict[str, Any] = base.decode_object(item)
@@ -62,8 +52,8 @@ class Messages(base.Wire):
         # With server-side compaction, the bill is the sum of the iterations.
         iterations = reported.get("iterations")
         parts = iterations if isinstance(iterations, list) and iterations else [reported]
-        names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-        return Usage(*(sum(whole_number(part, name) for part in parts) for name in names))
+        counts = [[whole_number(part, name) for name in USAGE_NAMES] for part in parts]
+        return Usage(*map(sum, zip(*counts, strict=True)))
 
     def reply_texts(self, event: Json) -> Iterator[str]:
         yield from texts_of(event.get("content"))

@@ -13,6 +13,8 @@ SIGNATURE_REJECTION = re.compile(
     rb"signature|thinking.{0,80}(?:modified|another conversation)|encrypted.content", re.IGNORECASE
 )
 
+_value_at = json.JSONDecoder().raw_decode
+
 
 def reported_usage(wire: Wire, reply: bytes) -> Usage | None:
     """Later figures replace earlier ones, because a stream's are cumulative."""
@@ -20,7 +22,7 @@ def reported_usage(wire: Wire, reply: bytes) -> Usage | None:
     reported: Json = {}
     for found in USAGE.finditer(text):
         with suppress(ValueError, RecursionError):
-            figures = json.JSONDecoder().raw_decode(text, found.end())[0]
+            figures = _value_at(text, found.end())[0]
             reported |= {name: value for name, value in figures.items() if value}
     return wire.usage(reported) if reported else None
 

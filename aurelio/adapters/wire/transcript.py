@@ -1,41 +1,37 @@
 """A model request, split into messages without decoding those that were seen before."""
 
 import codecs
+import re
 import secrets
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
-import xxhash
 from msgspec import Raw
+from msgspec.structs import replace
 
 from aurelio.adapters.wire import surrogates
 from aurelio.adapters.wire.base import Message, Wire, decode_list, decode_object, decode_value
+from aurelio.adapters.wire.prefixes import MIN_BYTES, NO_PREFIX, Prefix, find_prefix, fingerprint, keep_prefix
 from aurelio.adapters.wire.toolbox import Toolbox, read_toolbox
 from aurelio.core.errors import RequestError
 from aurelio.core.memo import Memo, lazy
 
 MEMO_BYTES = 24 << 20
+STAND_IN = b'"%s"' % secrets.token_hex(16).encode()  # a JSON value that no request holds
 
-_SEED = secrets.randbits(64)  # unknown to callers, so that none can aim at a collision
 _messages: Memo[tuple[str, int], Message] = Memo(MEMO_BYTES)
 _toolboxes: Memo[int, Toolbox] = Memo(MEMO_BYTES // 8)
-
-
-def fingerprint(data: bytes | Raw) -> int:
-    """Identifies bytes within this process."""
-    return xxhash.xxh3_128_intdigest(memoryview(data), _SEED)
 
 
 class Transcript:
     def __init__(self, wire: Wire, fields: dict[str, Raw], masked: bool = False) -> None:
         self.wire = wire
         self.fields = fields
+        self.known = NO_PREFIX  # what an earlier request had, and was not parsed again
         self._masked = masked
-        history = fields.get(wire.history_field)
-        self.items = decode_list(history) if history and memoryview(history)[0] == ord("[") else []
-        self.fingerprints = list(map(fingerprint, self.items))
+        self._rest = self._split()  # the messages after that
         model = self.field("model")
         self.model = model if isinstance(model, str) else ""
 
@@ -43,11 +39,13 @@ class Transcript:
     def parse(cls, wire: Wire, body: bytes) -> "Transcript | None":
         """None for valid JSON of a shape that we do not know. Raises RequestError for anything invalid."""
         body = body.removeprefix(codecs.BOM_UTF8)
+        if len(body) > MIN_BYTES:
+            with suppress(ValueError, RecursionError):  # parsing all of it will say what is wrong, and where
+                if resumed := cls._resume(wire, body):
+                    return resumed
         try:
-            if not body.isascii():
-                body.decode()
             try:
-                return cls(wire, decode_object(body))
+                return cls(wire, _fields_of(body))
             except msgspec.DecodeError:
                 body = surrogates.mask(body)
                 msgspec.json.decode(body, type=Raw)
@@ -59,16 +57,72 @@ class Transcript:
         except msgspec.DecodeError as error:
             raise RequestError(400, f"The request body is not valid JSON: {error}.") from None
 
+    @classmethod
+    def _resume(cls, wire: Wire, body: bytes) -> "Transcript | None":
+        """Parses the body with a stand-in for a known prefix. Where that turns up shows what was cut out."""
+        if not (opening := re.search(rb'"%s"\s*:\s*\[' % wire.history_field.encode(), body)):
+            return None
+        start, view = opening.end() - 1, memoryview(body)
+        known, filler = find_prefix(wire.name, view[start:]), b"[%s," % STAND_IN
+        if not known.size:
+            return None
+        transcript = cls(wire, _fields_of(b"".join([view[:start], filler, view[start + known.size :]])))
+        if not transcript._rest or bytes(transcript._rest.pop(0)) != STAND_IN:
+            return None
+        size = len(transcript.fields[wire.history_field]) - len(filler) + known.size
+        transcript.fields[wire.history_field] = Raw(view[start : start + size])
+        transcript.known = known
+        return transcript
+
     def field(self, name: str) -> Any:
         try:
             return decode_value(self.fields[name]) if name in self.fields else None
         except (msgspec.DecodeError, RecursionError):
             return None
 
+    @property
+    def parsed_bytes(self) -> int:
+        return len(self.fields.get(self.wire.history_field, b"")) - self.known.size
+
+    @lazy
+    def items(self) -> list[Raw]:
+        """Each message's bytes. Unlike `items_between`, this parses the known prefix after all."""
+        return self._split() if self.known.size else self._rest
+
+    def items_between(self, start: int, end: int) -> list[Raw]:
+        skipped = len(self.known.messages)
+        return self._rest[start - skipped : end - skipped] if start >= skipped else self.items[start:end]
+
     @lazy
     def messages(self) -> list[Message]:
-        name, known = self.wire.name, _messages.get
-        return [known((name, mark)) or self._read(at) for at, mark in enumerate(self.fingerprints)]
+        return self.known.messages + self._later_messages
+
+    @lazy
+    def chars(self) -> int:
+        return self.known.chars + sum([message.chars for message in self._later_messages])
+
+    @lazy
+    def lasting(self) -> Prefix:
+        """What the next request will begin with. It ends with the model's last reply but one, since
+        agents move cache markers and reminders about in the messages after that."""
+        known, later = self.known, self._later_messages
+        history = memoryview(self.fields.get(self.wire.history_field, b""))
+        count = _through_last_reply_but_one(later) if len(history) > MIN_BYTES and not self._masked else 0
+        if not count:
+            return known
+        size = _start_of(self._rest[count:], history)
+        if size < MIN_BYTES:
+            return known
+        added = later[:count]
+        prefix = Prefix(
+            size,
+            fingerprint(history[:size]),
+            known.messages + added,
+            known.chars + sum(message.chars for message in added),
+            known.compacted or any(message.compaction for message in added),
+        )
+        keep_prefix(self.wire.name, history, prefix, extending=known)
+        return prefix
 
     def prose(self, index: int) -> str:
         return self.messages[index].prose
@@ -98,9 +152,8 @@ class Transcript:
             edit.get("type") if isinstance(edit, dict) else edit
             for edit in (edits if isinstance(edits, list) else [edits])
         )
-        return any(not str(kind).startswith("clear_thinking") for kind in kinds) or any(
-            message.compaction for message in self.messages
-        )
+        compacted = self.known.compacted or any(message.compaction for message in self._later_messages)
+        return compacted or any(not str(kind).startswith("clear_thinking") for kind in kinds)
 
     @property
     def may_truncate(self) -> bool:
@@ -112,20 +165,57 @@ class Transcript:
         """Anthropic's cache lasts five minutes unless a marker says otherwise. Others' may last an hour."""
         return self.wire.name != "messages" or any(b'"ttl"' in bytes(value) for value in self.fields.values())
 
-    def encode(self, spliced: Mapping[int, bytes]) -> bytes:
-        """The body with those messages replaced. Every other value keeps its bytes and its place."""
-        items = list(self.items)
-        for index, item in spliced.items():
-            items[index] = Raw(item)
-        body = msgspec.json.encode({**self.fields, self.wire.history_field: items})
+    def encode(self, items: Sequence[bytes | Raw]) -> bytes:
+        """The body with those as its messages. Every other value keeps its bytes and its place."""
+        frame = msgspec.json.encode({**self.fields, self.wire.history_field: [Raw(STAND_IN)]})
+        head, _, tail = frame.partition(STAND_IN)
+        pieces: list[bytes | Raw] = [b","] * (2 * len(items) + 1)
+        pieces[0], pieces[1::2], pieces[-1] = head, items, tail
+        body = b"".join(pieces)
         return surrogates.unmask(body) if self._masked else body
 
-    def _read(self, index: int) -> Message:
+    def _split(self) -> list[Raw]:
+        history = self.fields.get(self.wire.history_field)
+        return decode_list(history) if history and memoryview(history)[0] == ord("[") else []
+
+    @lazy
+    def _later_messages(self) -> list[Message]:
+        name, known = self.wire.name, _messages.get
+        return [known((name, mark := fingerprint(item))) or self._read(item, mark) for item in self._rest]
+
+    def _read(self, item: Raw, mark: int) -> Message:
         try:
-            message = self.wire.read(decode_value(self.items[index]))
+            message = self.wire.read(decode_value(item))
         except (LookupError, TypeError, AttributeError, RecursionError, msgspec.DecodeError):
             message = Message("unknown")
-        said = len(message.prose) + sum(len(text) for result in message.results for text in result.texts)
-        message = replace(message, chars=len(self.items[index]) if message.calls else said)
-        _messages.put((self.wire.name, self.fingerprints[index]), message, len(self.items[index]))
+        said = len(message.prose) + sum([len(text) for result in message.results for text in result.texts])
+        message = replace(message, chars=len(item) if message.calls else said, size=len(item), mark=mark)
+        _messages.put((self.wire.name, mark), message, len(item))
         return message
+
+
+def _fields_of(body: bytes) -> dict[str, Raw]:
+    if not body.isascii():
+        body.decode()
+    return decode_object(body)
+
+
+def _through_last_reply_but_one(messages: Sequence[Message]) -> int:
+    """How many messages that is. A reply can take several."""
+    ends = (
+        count
+        for count in range(len(messages), 0, -1)
+        if messages[count - 1].role == "assistant"
+        and (count == len(messages) or messages[count].role != "assistant")
+    )
+    next(ends, 0)
+    return next(ends, 0)
+
+
+def _start_of(last_items: Sequence[Raw], history: memoryview) -> int:
+    at = len(history) - 1
+    for item in reversed(last_items):
+        while history[at - 1] in b", \t\r\n":
+            at -= 1
+        at -= len(item)
+    return at

@@ -1,5 +1,7 @@
 """The whole of aurelio.toml."""
 
+from functools import cached_property
+
 from pydantic import Field, field_validator, model_validator
 
 from aurelio.core.settings.mcp import CompressionSettings, McpSettings
@@ -37,6 +39,10 @@ class Settings(Overrides):
 
     def profile(self, agent: str) -> Profile:
         """The top-level settings under this agent's own."""
-        profile = Profile(exempt_tools=tuple(self.exempt.tools), exempt_paths=tuple(self.exempt.paths))
-        own = next((overrides for name, overrides in self.agents.items() if name == agent), None)
-        return profile.under(self).under(own) if own else profile.under(self)
+        return self._profiles.get(agent) or self._profiles[""]
+
+    @cached_property
+    def _profiles(self) -> dict[str, Profile]:
+        exempt = self.exempt
+        top = Profile(exempt_tools=tuple(exempt.tools), exempt_paths=tuple(exempt.paths)).under(self)
+        return {"": top, **{name: top.under(own) for name, own in self.agents.items()}}

@@ -1,6 +1,6 @@
 """Packaging that a model reads as easily as the original."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from aurelio.core.passage import Passage, as_given
 from aurelio.middleware.compress.numbering import renumber

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from aurelio.core import markers
 from aurelio.core.passage import Passage
@@ -11,7 +12,7 @@ from aurelio.middleware.lines import begins_block, begins_definition, indent
 
 MIN_SPACING = 50  # lines between marks
 MAX_SPACING = 120
-FRAME = re.compile(r"^</?(?:system-reminder|content)>", re.MULTILINE)
+FRAME = re.compile(r"<(?<![^\n]<)/?(?:system-reminder|content)>")  # at a line's start; `^` is slower to find
 
 
 def renumber(passage: Passage, needs_numbers: bool) -> Passage:

@@ -1,7 +1,8 @@
 """Progressive disclosure: a large result shows what matters for its kind, and recall gives the rest."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from aurelio.core import markers
 from aurelio.core.passage import Gap, Passage

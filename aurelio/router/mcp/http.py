@@ -1,9 +1,9 @@
 """The Streamable HTTP transport of `/mcp`."""
 
 import asyncio
-from dataclasses import replace
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from aurelio.adapters.agents import detect_agent
 from aurelio.adapters.backends.mcp import protocol

@@ -23,37 +23,47 @@ SUMMARY_SLACK = 0.04  # of the window; see `_summary_fits`
 
 @dataclass(frozen=True)
 class Batch:
-    forms: dict[str, Form]
-    broke_cache: bool
+    going: list[tuple[Slot, Answer]]
+    dependants: list[tuple[Slot, Answer]]
 
 
-def age(
-    slots: Sequence[Slot], turn: int, shortener: Shortener, history_tokens: int, cold: bool
+def choose(
+    slots: Sequence[Slot], turn: int, situation: Situation, history_tokens: int, cold: bool
 ) -> Batch | None:
     """`slots` are the old ones, settled. `history_tokens` is what the messages take as they are sent now."""
-    situation = shortener.situation
-    just_aged = any(slot.form.aged and turn - slot.turn < MIN_TURNS_BETWEEN for slot in slots[-200:])
+    if not ageing_pays(situation, history_tokens, history_tokens, turn, cold):  # even if all of it went
+        return None
+    recent = takewhile(lambda slot: turn - slot.turn < MIN_TURNS_BETWEEN, reversed(slots[-200:]))
+    just_aged = any(slot.form.aged for slot in recent)
     if just_aged and not cold and situation.fullness < 1:
         return None
-    eligible = [(s, a) for s, a in answered(slots) if s.form.tokens_after >= MIN_TOKENS and s.turn < turn - 1]
+    eligible = [
+        (slot, slot.answer)
+        for slot in slots
+        if slot.form.tokens_after >= MIN_TOKENS and slot.turn < turn - 1 and slot.answer
+    ]
 
     def pays(chosen: Sequence[tuple[Slot, Answer]], restored: int = 0) -> bool:
-        removed = sum(slot.form.tokens_after - STUB_TOKENS for slot, _ in chosen) - restored
+        removed = sum([slot.form.tokens_after for slot, _ in chosen]) - STUB_TOKENS * len(chosen) - restored
         return ageing_pays(situation, removed, history_tokens, turn, cold)
 
     if not pays(eligible):
         return None
-    chosen = _choose(slots, eligible, turn, situation.pressure)
+    chosen = _outlived(slots, eligible, turn, situation.pressure)
     if not (pays(chosen) and pays(chosen := [pair for pair in chosen if _may_age(*pair, situation)])):
         return None
     dependants = _dependants(slots, chosen)
     restored = sum(slot.form.saved.get("dedup", 0) * 4 // 5 for slot, _ in dependants)
     if not pays(chosen, restored) or not _summary_fits(slots, chosen, situation):
         return None
-    forms = stubs(slots, chosen, shortener)
-    for slot, answer in dependants:
+    return Batch(chosen, dependants)
+
+
+def forms_of(batch: Batch, slots: Sequence[Slot], shortener: Shortener) -> dict[str, Form]:
+    forms = stubs(slots, batch.going, shortener)
+    for slot, answer in batch.dependants:
         forms[slot.key] = shortener.standalone(slot, answer, "What it pointed to has aged out.")
-    return Batch(forms, broke_cache=not cold)
+    return forms
 
 
 def _may_age(slot: Slot, answer: Answer, situation: Situation) -> bool:
@@ -65,7 +75,7 @@ def _may_age(slot: Slot, answer: Answer, situation: Situation) -> bool:
     )
 
 
-def _choose(
+def _outlived(
     slots: Sequence[Slot], eligible: Sequence[tuple[Slot, Answer]], turn: int, pressure: float
 ) -> list[tuple[Slot, Answer]]:
     """What a later result replaced, and what is old and not about a file that is still in use."""

@@ -1,10 +1,12 @@
 """Running the stages on one result, keeping each only if real token counts say that it helped."""
 
-import time
+import operator
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from aurelio.adapters.agents.layout import Layout
+from aurelio.core.deadline import Deadline
 from aurelio.core.passage import Passage
 from aurelio.core.records import Form
 from aurelio.core.tokens import count_tokens
@@ -12,26 +14,27 @@ from aurelio.middleware import CHAIN
 from aurelio.middleware.surroundings import Surroundings
 from aurelio.router.rewriting.policy import LOSSLESS, Plan
 
-MAX_SECONDS = 3.0  # of this thread's own work, so that a busy machine does not change what is sent
+MAX_SECONDS = 3.0
 MIN_SAVING = 6  # tokens; for less, the agent's familiar form is worth more
 
 
 def run_chain(whole: Form, layouts: Sequence[Layout], plan: Plan, surroundings: Surroundings) -> Form:
     """`whole` is the result's measured, unchanged form. Raises TimeoutError if the stages take too long."""
-    deadline = time.thread_time() + MAX_SECONDS
+    deadline = Deadline(MAX_SECONDS)
     surroundings = replace(surroundings, min_tokens=plan.min_tokens)
     passages = [passage for layout in layouts for passage in layout.passages]
     texts, tokens, unwrap, saved = None, whole.tokens_before, False, {}
+    enveloped = any(layout.joints for layout in layouts)
     for name, stage in CHAIN:
         if name not in plan.stages:
             continue
         staged = []
         for passage in passages:
             staged.append(stage(passage, surroundings))
-            if time.thread_time() > deadline:
+            if deadline.passed:
                 raise TimeoutError(f"{name} took more than {MAX_SECONDS:.0f} seconds")
-        unescapes = name == "compress" and any(layout.joints for layout in layouts)
-        if not unescapes and all(new is old for new, old in zip(staged, passages, strict=True)):
+        unescapes = name == "compress" and enveloped
+        if not unescapes and all(map(operator.is_, staged, passages)):
             continue
         candidate = _assemble(layouts, staged, unwrap or unescapes)
         saving = tokens - sum(map(count_tokens, candidate))
@@ -52,12 +55,12 @@ def _form(
     whole: Form, passages: Sequence[Passage], texts: tuple[str, ...] | None, saved: dict[str, int]
 ) -> Form:
     gaps = [(index, gap) for index, passage in enumerate(passages) for gap in passage.gaps]
-    return whole.changed(
-        texts=texts,
-        tokens_after=whole.tokens_before - sum(saved.values()),
-        saved=saved,
+    form = whole.changed(texts=texts, tokens_after=whole.tokens_before - sum(saved.values()), saved=saved)
+    if not gaps:
+        return form
+    return form.changed(
         hidden=tuple((index, gap.start, gap.end, gap.stage) for index, gap in gaps),
-        shape=tuple(len(passage.lines) for passage in passages) if gaps else (),
+        shape=tuple(len(passage.lines) for passage in passages),
         targets=tuple(sorted({gap.target for _, gap in gaps} - {""})),
         ways_back=tuple(sorted({gap.way_back for _, gap in gaps} - {""})),
     )

@@ -4,17 +4,36 @@ A *sight* names text that a pointer may lead to. A result shown in full gives it
 `key@position`; a call that wrote a file gives `key@written:` and a hash of that text.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from aurelio.core.records import Form
 from aurelio.router.rewriting.slots import Slot
+from aurelio.router.rewriting.totals import Totals
 
 
 class Context:
-    def __init__(self, tools: frozenset[str]) -> None:
+    """Copies share their slots, so a slot never changes once it has been added."""
+
+    def __init__(self, tools: frozenset[str] = frozenset()) -> None:
         self.tools = tools
         self.slots: list[Slot] = []
-        self._by_key: dict[str, Slot] = {}
+        self.totals = Totals()
+        self.touched: set[int] = set()  # the messages in which this copy has settled or aged a slot
+        self._places: dict[str, int] = {}  # by key
+        self._file_places: dict[str, tuple[int, ...]] = {}  # by the file's name
+
+    def copy(self) -> "Context":
+        other = Context(self.tools)
+        other.slots, other.totals = self.slots.copy(), self.totals.copy()
+        other._places, other._file_places = self._places.copy(), self._file_places.copy()
+        return other
+
+    def naming(self, file_names: Iterable[str]) -> list[Slot]:
+        """The reads and edits of files with those names, the latest first."""
+        places = {place for name in file_names for place in self._file_places.get(name, ())}
+        return [self.slots[place] for place in sorted(places, reverse=True)] if places else []
 
     def replay(self, slot: Slot, forms: Sequence[Form]) -> bool:
         """Take the earliest form whose dependencies are here. Lists only grow, so the choice is stable."""
@@ -28,13 +47,23 @@ class Context:
         if form.aged:
             self.age(form.aged)
         slot.form, slot.position, slot.aged = form, position, False
+        place = self._places[slot.key] = len(self.slots)
+        for name in slot.answer.file_names if slot.answer else ():
+            self._file_places[name] = (*self._file_places.get(name, ()), place)
         self.slots.append(slot)
-        self._by_key[slot.key] = slot
+        self.totals.add(slot)
+        self.touched.add(slot.message)
 
     def age(self, forms: Mapping[str, Form]) -> None:
         for key, form in forms.items():
-            if earlier := self._by_key.get(key):
-                earlier.form, earlier.aged = form, True
+            if earlier := self._slot(key):
+                aged = self.slots[self._places[key]] = replace(earlier, form=form, aged=True)
+                self.totals.remove(earlier)
+                self.totals.add(aged)
+                self.touched.add(aged.message)
+
+    def _slot(self, key: str) -> Slot | None:
+        return self.slots[self._places[key]] if key in self._places else None
 
     def _allows(self, slot: Slot, form: Form) -> bool:
         if form.aged and slot.after_reasoning and not form.aged_past_reasoning:
@@ -45,7 +74,7 @@ class Context:
 
     def _sees(self, target: str, slot: Slot, about_to_age: Mapping[str, Form]) -> bool:
         key, _, detail = target.partition("@")
-        source = slot if key == slot.key else self._by_key.get(key)
+        source = slot if key == slot.key else self._slot(key)
         if not source or not source.answer:
             return False
         if detail.startswith("written:"):

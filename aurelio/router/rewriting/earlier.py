@@ -8,7 +8,7 @@ from aurelio.core.passage import Passage
 from aurelio.core.records import recall_id
 from aurelio.core.tools import RECALL_TOOL, own_tool_name
 from aurelio.middleware.surroundings import Shown
-from aurelio.router.rewriting.context import sight, written_sight
+from aurelio.router.rewriting.context import Context, sight, written_sight
 from aurelio.router.rewriting.slots import Answer, Slot, answered, file_name
 
 MAX_SOURCES = 24
@@ -26,14 +26,15 @@ def same_file(one: str, other: str) -> bool:
     return short == long or long.endswith(f"/{short}")
 
 
-def about(slots: Sequence[Slot], paths: Sequence[str]) -> list[tuple[Slot, Answer]]:
+def about(before: Context, paths: Sequence[str], current: Slot | None = None) -> list[tuple[Slot, Answer]]:
     """The reads and edits of those files, the latest first."""
-    unrelated = set(map(file_name, paths)).isdisjoint
-    alike = [slot for slot in slots if slot.answer and not unrelated(slot.answer.file_names)]
+    alike = before.naming(map(file_name, paths))
+    if not (alike or current):
+        return []
     return [
-        (slot, answer)
-        for slot, answer in answered(reversed(alike))
-        if any(same_file(path, other) for path in paths for other in answer.intent.paths)
+        (slot, slot.answer)
+        for slot in ([current, *alike] if current else alike)
+        if slot.answer and any(same_file(path, other) for path in paths for other in slot.answer.intent.paths)
     ]
 
 
@@ -46,11 +47,12 @@ def same_call(one: Answer, other: Answer) -> bool:
     return one.call.arguments == other.call.arguments
 
 
-def previous_request(before: Sequence[Slot], answer: Answer) -> Slot | None:
+def previous_request(before: Context, answer: Answer) -> Slot | None:
     """For a file, the latest read, or the latest whole read while that one is an outline or a stub."""
     if answer.intent.action != "read":
         return next(
-            (s for s, other in answered(reversed(before[-LOOK_BACK:])) if same_call(answer, other)), None
+            (s for s, other in answered(reversed(before.slots[-LOOK_BACK:])) if same_call(answer, other)),
+            None,
         )
     reads = [(s, other) for s, other in about(before, answer.intent.paths) if other.intent.action == "read"]
     whole = next((slot for slot, other in reads if not other.intent.ranged), None)
@@ -59,11 +61,13 @@ def previous_request(before: Sequence[Slot], answer: Answer) -> Slot | None:
     return reads[0][0] if reads else None
 
 
-def refetched_stage(before: Sequence[Slot], slot: Slot, answer: Answer) -> str:
+def refetched_stage(before: Context, slot: Slot, answer: Answer) -> str:
     """The stage whose hidden text this result asks for again, if it does."""
     if own_tool_name(answer.call.name) == RECALL_TOOL:
         wanted = answer.call.text("id")
-        source = next((s for s in before if s.form.hidden and wanted.startswith(recall_id(s.key))), None)
+        source = next(
+            (s for s in before.slots if s.form.hidden and wanted.startswith(recall_id(s.key))), None
+        )
         return source.form.hidden[-1][3] if source else ""
     previous = previous_request(before, answer)
     if not previous or not previous.answer or not previous.form.hidden:
@@ -74,7 +78,7 @@ def refetched_stage(before: Sequence[Slot], slot: Slot, answer: Answer) -> str:
     related = (
         about(before, answer.intent.paths)
         if answer.intent.action == "read"
-        else answered(before[-LOOK_BACK:])
+        else answered(before.slots[-LOOK_BACK:])
     )
     since = [other for later, other in related if later.message > previous.message]
     # After an edit, the model is checking its work, not asking for what it missed.
@@ -95,7 +99,7 @@ def _stage_that_hid(slot: Slot, hider: Answer, answer: Answer) -> str:
     )
 
 
-def edit_failed(before: Sequence[Slot], answer: Answer) -> bool:
+def edit_failed(before: Context, answer: Answer) -> bool:
     """Whether the latest thing to happen to one of these files was an edit that did not apply."""
     for path in answer.intent.paths:
         for _, latest in about(before, [path])[:1]:
@@ -104,13 +108,13 @@ def edit_failed(before: Sequence[Slot], answer: Answer) -> bool:
     return False
 
 
-def sources(before: Sequence[Slot], slot: Slot, passage: Passage) -> list[Shown]:
+def sources(before: Context, slot: Slot, passage: Passage) -> list[Shown]:
     """The visible texts that this passage may repeat, the likeliest first."""
     if passage.kind == "file":
-        return list(islice(_file_sources([*before, slot], slot, passage.source), MAX_SOURCES))
+        return list(islice(_file_sources(before, slot, passage.source), MAX_SOURCES))
     outputs = [
         (earlier, other)
-        for earlier, other in answered(reversed(before[-LOOK_BACK:]))
+        for earlier, other in answered(reversed(before.slots[-LOOK_BACK:]))
         if other.chars > 300
         and not other.intent.paths
         and own_tool_name(other.call.name) in (None, "aurelio_search")
@@ -127,8 +131,9 @@ def sources(before: Sequence[Slot], slot: Slot, passage: Passage) -> list[Shown]
     ]
 
 
-def _file_sources(slots: Sequence[Slot], current: Slot, path: str) -> Iterator[Shown]:
-    related, name = about(slots, [path]), file_name(path)
+def _file_sources(before: Context, current: Slot, path: str) -> Iterator[Shown]:
+    writer = current if current.answer and current.answer.intent.written else None
+    related, name = about(before, [path], writer), file_name(path)
     for slot, answer in related:
         alike = sum(
             other.call.name == answer.call.name for earlier, other in related if earlier is not current

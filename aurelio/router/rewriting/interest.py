@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Any
+
+from msgspec.structs import replace
 
 from aurelio.adapters.agents.reminders import CLOSING, OPENING
 from aurelio.adapters.wire.base import Message

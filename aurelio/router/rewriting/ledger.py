@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 class Ledger:
     def __init__(self, store: Store, shared: bool = False) -> None:
         self._patience = PATIENCE_SECONDS if shared else 0.0
+        self.epoch = object()  # replaced whenever a list of forms may have changed, and not just grown
         self._away_since = 0.0
         self._results, self._values = store.results, store.values
         self._known: Memo[str, list[Form]] = Memo(MEMO_BYTES)
@@ -41,6 +42,7 @@ class Ledger:
             control = self._values.items(CONTROL)
             if control.get("deleted") != self._control.get("deleted"):
                 self._known.clear()
+                self.epoch = object()
             self._control = control
         return self._control.get("paused") == b"1"
 
@@ -137,6 +139,7 @@ class Ledger:
         try:
             for owner in {owner for owner, _ in waiting}:
                 self._remember(self._results.append(owner, [e for who, e in waiting if who == owner]))
+                self.epoch = object()  # another server may have come first
         except StoreError:
             with self._lock:
                 self._unwritten[:0] = waiting

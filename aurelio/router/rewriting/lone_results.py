@@ -17,6 +17,7 @@ from aurelio.core.records import Entry, Form, recall_id
 from aurelio.core.settings.rewriting import Profile
 from aurelio.core.tools import LOCAL_OWNER, RECALL_TOOL
 from aurelio.router.rewriting import pages
+from aurelio.router.rewriting.context import Context
 from aurelio.router.rewriting.ledger import Ledger
 from aurelio.router.rewriting.policy import Situation
 from aurelio.router.rewriting.shortener import Shortener, original_of, replaced
@@ -71,4 +72,4 @@ def _form(answer: Answer, profile: Profile, tools: set[str]) -> Form:
     shortener = Shortener(
         Situation(profile, prices, context), time.time(), messages, frozenset(tools), RECALL_TOOL
     )
-    return shortener.first_form((), Slot(answer.key, answer, 1, 1, after_reasoning=False), answer)
+    return shortener.first_form(Context(), Slot(answer.key, answer, 1, 1, after_reasoning=False), answer)

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 
 from aurelio.router.rewriting.slots import Slot
+from aurelio.router.rewriting.totals import Totals
 
 
 @dataclass
 class Outcome:
     body: bytes | None = None  # None if the request goes as it came
     slots: list[Slot] = field(default_factory=list)
+    totals: Totals = field(default_factory=Totals)  # of those slots
     first_sent: list[Slot] = field(default_factory=list)  # those whose form was decided now
     events: dict[str, float] = field(default_factory=dict)  # for the tallies
     broke_cache: bool = False  # ageing rewrote history that the provider still had cached

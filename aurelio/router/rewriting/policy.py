@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from aurelio.core.passage import Kind
 from aurelio.core.prices import Prices
 from aurelio.core.settings.rewriting import Profile, ThresholdName
@@ -55,8 +57,7 @@ class Situation:
         return self.profile.paradigm in ("auto", "structural")
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     stages: frozenset[str]
     reason: str
     min_tokens: int = 0  # a passage's size from which the lossy stage applies

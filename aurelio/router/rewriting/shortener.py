@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
-from functools import cache, partial
+from functools import partial
 
 from aurelio.adapters.wire.base import Message
 from aurelio.core import markers
@@ -18,6 +18,7 @@ from aurelio.core.tools import own_tool_name
 from aurelio.middleware.surroundings import Interest, Surroundings
 from aurelio.router.rewriting import earlier, pages, policy
 from aurelio.router.rewriting.chain import run_chain
+from aurelio.router.rewriting.context import Context
 from aurelio.router.rewriting.interest import spoken_interest, strings_in, with_findings
 from aurelio.router.rewriting.policy import LOSSLESS, Plan, Situation
 from aurelio.router.rewriting.slots import MAX_RESULT_CHARS, Answer, Slot, answered
@@ -30,15 +31,16 @@ ALWAYS_PACKED = frozenset({"compress", "toon"})  # these need nothing of the res
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shortener:
     situation: Situation
     now: float
     messages: Sequence[Message] = ()
     tools: frozenset[str] = frozenset()
     recall_tool: str = ""
+    _found: tuple[tuple[Context, int], Interest] | None = None
 
-    def first_form(self, before: Sequence[Slot], slot: Slot, answer: Answer) -> Form:
+    def first_form(self, before: Context, slot: Slot, answer: Answer) -> Form:
         """Never raises: whatever goes wrong, the result goes whole."""
         whole = Form("", self.now, tool=answer.call.name)
         try:
@@ -58,11 +60,17 @@ class Shortener:
         profile = self.situation.profile
         stages = frozenset() if profile.paradigm == "standard" else ALWAYS_PACKED & profile.stages
         packer = replace(self, situation=replace(self.situation, profile=replace(profile, stages=stages)))
-        return packer.first_form((), slot, answer).changed(reason=reason, refetches="")
+        return packer.first_form(Context(), slot, answer).changed(reason=reason, refetches="")
 
     @lazy
     def _spoken(self) -> Interest:
         return spoken_interest(self.messages)
+
+    def _interest(self, before: Context) -> Interest:
+        """The latest is kept, since every passage of a result asks."""
+        if not self._found or self._found[0] != (before, len(before.slots)):
+            self._found = (before, len(before.slots)), with_findings(self._spoken, before.slots)
+        return self._found[1]
 
     def _measured(self, whole: Form, answer: Answer) -> Form:
         # Counting only so much understates the saving on a huge result, and bounds the time.
@@ -71,13 +79,13 @@ class Shortener:
         source = (", ".join(intent.paths) or intent.command)[:SOURCE_CHARS]
         return whole.changed(kind=_kind(answer), source=source, tokens_before=tokens, tokens_after=tokens)
 
-    def _shortened(self, before: Sequence[Slot], slot: Slot, answer: Answer, whole: Form) -> Form:
+    def _shortened(self, before: Context, slot: Slot, answer: Answer, whole: Form) -> Form:
         if reason := untouchable(answer, self.situation.profile):
             return whole.changed(reason=reason)
         layouts = answer.layouts()
         surroundings = Surroundings(
             earlier=partial(earlier.sources, before, slot),
-            interest=cache(lambda: with_findings(self._spoken, before)),
+            interest=partial(self._interest, before),
             # Through the shell, numbers come only to a model that asked for them.
             needs_numbers=answer.agent.needs_numbers or answer.call.name in answer.agent.shell_tools,
             tool=answer.call.name,
@@ -93,7 +101,7 @@ class Shortener:
         tried = plan.stages - LOSSLESS - form.saved.keys()
         return form.changed(reason=plan.reason + " Too little could be folded." * bool(tried))
 
-    def _plan(self, before: Sequence[Slot], answer: Answer, whole: Form) -> Plan:
+    def _plan(self, before: Context, answer: Answer, whole: Form) -> Plan:
         intent, kind = answer.intent, _kind(answer)
         way_back = bool(self.recall_tool or (kind == "file" and self._read_range(answer, "", 1, 1)))
         plan = policy.plan(self.situation, kind, whole.tokens_before, way_back)
@@ -167,11 +175,12 @@ def untouchable(answer: Answer, profile: Profile) -> str:
 
 def _kind(answer: Answer) -> Kind:
     passages = answer.passages() if answer.chars >= MIN_CHARS else []
-    largest = max(passages, key=lambda passage: sum(map(len, passage.lines)), default=None)
-    return largest.kind if largest else "other"
+    if len(passages) > 1:
+        return max(passages, key=lambda passage: sum(map(len, passage.lines))).kind
+    return passages[0].kind if passages else "other"
 
 
-def _must_see_all(before: Sequence[Slot], answer: Answer) -> str:
+def _must_see_all(before: Context, answer: Answer) -> str:
     if answer.intent.action in ("edit", "brief"):
         return "The model must see all of this tool's answer."
     if answer.intent.action != "read":
@@ -189,13 +198,13 @@ def _may_page(answer: Answer) -> bool:
     return not any(file.ranged or is_instructions(file.source) for file in files)
 
 
-def _marker_written(before: Sequence[Slot], answer: Answer) -> str | None:
+def _marker_written(before: Context, answer: Answer) -> str | None:
     """A marker of ours in the call's arguments, unless some file really holds that text."""
     if answer.intent.action not in ("edit", "shell") or not answer.texts:
         return None
     for marker in filter(None, map(markers.find_marker, strings_in(answer.call.arguments))):
-        shown = any(marker in text for slot in before for text in slot.form.texts or ())
-        if shown and not any(marker in text for _, other in answered(before) for text in other.texts):
+        shown = any(marker in text for slot in before.slots for text in slot.form.texts or ())
+        if shown and not any(marker in text for _, other in answered(before.slots) for text in other.texts):
             return marker
     return None
 

@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+
+from msgspec import Struct
 
 from aurelio.adapters.agents import Agent
 from aurelio.adapters.agents.layout import Layout, in_sequence
 from aurelio.adapters.agents.reminders import split_reminders
-from aurelio.adapters.wire.base import Result
-from aurelio.adapters.wire.transcript import Transcript
+from aurelio.adapters.wire.base import Message, Result
 from aurelio.core.calls import Call, Intent
 from aurelio.core.memo import Memo, lazy
 from aurelio.core.passage import Passage
@@ -55,7 +56,10 @@ class Answer:
 
     @lazy
     def file_names(self) -> frozenset[str]:
-        return frozenset(map(file_name, self.intent.paths))
+        try:
+            return frozenset(map(file_name, self.intent.paths))
+        except Exception:  # a call that cannot be read must not keep recorded forms from being replayed
+            return frozenset()
 
     @lazy
     def subject(self) -> object:
@@ -90,8 +94,7 @@ class Answer:
         return [(next(new) if text.strip() else text) + reminders for text, reminders in self._parts]
 
 
-@dataclass(slots=True)
-class Slot:
+class Slot(Struct, gc=False):
     """A result or, with no answer, a turn that the user typed. Either can carry a batch of ageing."""
 
     key: str
@@ -109,44 +112,59 @@ _answers: Memo[tuple[str, str, int, int, int], Answer] = Memo(MEMO_BYTES)
 _layouts: Memo[Answer, list[Layout]] = Memo(MEMO_BYTES // 3)
 
 
-def find_slots(transcript: Transcript, agent: Agent, owner: str) -> list[Slot]:
-    slots: list[Slot] = []
-    calls: dict[str, tuple[Call, int]] = {}
-    turn, last_reply, signed = 0, -2, False
-    for index, (message, mark) in enumerate(zip(transcript.messages, transcript.fingerprints, strict=True)):
-        if message.role == "assistant":
-            turn += index != last_reply + 1
-            last_reply, signed = index, signed or message.signed
-            for call in message.calls:
-                calls[call.id] = call, mark
-        for result in message.results:
-            call, call_mark = calls.get(result.call_id) or (Call(result.call_id, "", {}), 0)
-            name = (owner, agent.name, call_mark, mark, result.place)
-            if (answer := _answers.get(name)) is None:
-                answer = Answer(owner, agent, call, result)
-                _answers.put(name, answer, len(transcript.items[index]))
-            slots.append(Slot(answer.key, answer, index, turn, signed))
-        if message.role == "user" and slots and slots[-1].turn < turn:
-            key = ledger_key(slots[-1].key, "typed", str(turn - slots[-1].turn))
-            slots.append(Slot(key, None, index, turn, signed))
-    for slot in reversed(slots):
-        if slot.message < last_reply:
-            break
-        slot.new = True
-    return _with_distinct_keys(slots)
+class SlotFinder:
+    """Goes through a history once. A copy can go on from there with another request's messages."""
+
+    def __init__(self, agent: Agent, owner: str) -> None:
+        self.messages_read = 0
+        self._agent, self._owner = agent, owner
+        self._calls: dict[str, tuple[Call, int]] = {}
+        self._times_seen: dict[str, int] = {}
+        self._turn, self._last_reply, self._signed = 0, -2, False
+        self._last_key, self._last_turn = "", 0
+
+    def copy(self) -> "SlotFinder":
+        other = copy(self)
+        other._calls, other._times_seen = self._calls.copy(), self._times_seen.copy()
+        return other
+
+    def read(self, messages: Sequence[Message], end: int) -> list[Slot]:
+        """The slots from where it stopped up to that message."""
+        slots = []
+        for index in range(self.messages_read, end):
+            message = messages[index]
+            if message.role == "assistant":
+                self._turn += index != self._last_reply + 1
+                self._last_reply, self._signed = index, self._signed or message.signed
+                for call in message.calls:
+                    self._calls[call.id] = call, message.mark
+            for result in message.results:
+                answer = self._answer(message, result)
+                slots.append(self._slot(answer.key, answer, index))
+            if message.role == "user" and self._last_key and self._last_turn < self._turn:
+                key = ledger_key(self._last_key, "typed", str(self._turn - self._last_turn))
+                slots.append(self._slot(key, None, index))
+        self.messages_read = end
+        for slot in reversed(slots) if end == len(messages) else ():
+            if slot.message < self._last_reply:
+                break
+            slot.new = True
+        return slots
+
+    def _answer(self, message: Message, result: Result) -> Answer:
+        call, call_mark = self._calls.get(result.call_id) or (Call(result.call_id, "", {}), 0)
+        name = (self._owner, self._agent.name, call_mark, message.mark, result.place)
+        if (answer := _answers.get(name)) is None:
+            answer = Answer(self._owner, self._agent, call, result)
+            _answers.put(name, answer, message.size)
+        return answer
+
+    def _slot(self, key: str, answer: Answer | None, index: int) -> Slot:
+        self._last_key, self._last_turn = key, self._turn
+        # Some models give every call the same id, so one request can hold a key twice.
+        times = self._times_seen[key] = self._times_seen.get(key, 0) + 1
+        return Slot(key if times == 1 else f"{key}~{times}", answer, index, self._turn, self._signed)
 
 
 def answered(slots: Iterable[Slot]) -> Iterator[tuple[Slot, Answer]]:
     return ((slot, slot.answer) for slot in slots if slot.answer)
-
-
-def _with_distinct_keys(slots: list[Slot]) -> list[Slot]:
-    """Some models give every call the same id, so one request can hold a key twice."""
-    if len({slot.key for slot in slots}) == len(slots):
-        return slots
-    seen: dict[str, int] = {}
-    for slot in slots:
-        seen[slot.key] = count = seen.get(slot.key, 0) + 1
-        if count > 1:
-            slot.key += f"~{count}"
-    return slots

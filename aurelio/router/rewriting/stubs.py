@@ -12,7 +12,7 @@ from aurelio.router.rewriting.shortener import Shortener, replaced
 from aurelio.router.rewriting.slots import MAX_RESULT_CHARS, Answer, Slot, answered
 
 MAX_NAMES = 10
-IDENTIFIER = re.compile(r"\b[A-Za-z_]\w{3,59}\b", re.ASCII)
+NON_WORD_TO_SPACE = bytes(code if re.match(rb"\w", bytes([code])) else 32 for code in range(256))
 # A pattern, not a parser, because searches and diffs show definitions too and a batch holds many results.
 DEFINITION = re.compile(
     r"\b(?:def|class|func|fn|function|type|struct|interface|enum|trait|const|message) "
@@ -28,29 +28,35 @@ def stubs(
 ) -> dict[str, Form]:
     """Each stub lists the definitions that the conversation refers to most, and no longer shows."""
     keys = {slot.key for slot, _ in going}
-    references, visible = Counter[str](), set[str]()
-    for message in shortener.messages:
-        visible.update(IDENTIFIER.findall("\n".join(said_in(message))))
+    definitions = {slot.key: _defined(answer) for slot, answer in going}
+    wanted = {name.encode() for names in definitions.values() for name in names if not name[0].isdigit()}
+    said = "\n".join([text for message in shortener.messages for text in said_in(message)])
+    references, visible = Counter[str](), _named_in(said, wanted)
     for slot, answer in answered(slots):
-        held = {name for text in answer.texts for name in IDENTIFIER.findall(text, 0, MAX_RESULT_CHARS)}
+        held = _named_in("\n".join([text[:MAX_RESULT_CHARS] for text in answer.texts]), wanted)
         references.update(held)
         if slot.key not in keys and not slot.aged:
             visible |= held
     forms = {}
     for slot, answer in reversed(going):
-        found = (
-            name
-            for passage in answer.passages()
-            for pair in DEFINITION.findall(passage.text)
-            for name in pair
-        )
-        defined = [name for name in dict.fromkeys(found) if name in references]
+        defined = [name for name in definitions[slot.key] if name in references]
         names = sorted(
             defined, key=lambda name: (name in visible, not COMPOUND.search(name), -references[name])
         )[:MAX_NAMES]
         visible.update(names)
         forms[slot.key] = _stub(slot, answer, names, shortener)
     return forms
+
+
+def _defined(answer: Answer) -> list[str]:
+    found = ("".join(groups) for passage in answer.passages() for groups in DEFINITION.findall(passage.text))
+    return list(dict.fromkeys(found))
+
+
+def _named_in(text: str, wanted: set[bytes]) -> set[str]:
+    """Splitting bytes is several times as fast as a pattern, and this goes over the whole history."""
+    words = text.encode("ascii", "replace").translate(NON_WORD_TO_SPACE).split()
+    return set(map(bytes.decode, wanted.intersection(words)))
 
 
 def _stub(slot: Slot, answer: Answer, names: Sequence[str], shortener: Shortener) -> Form:

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from aurelio.core.settings.routing import RouteSettings
 from aurelio.router.routing.backends import BUILT_IN, Backend, Backends
 from aurelio.router.routing.health import Lane
 from aurelio.router.routing.pins import Holder, Thread
 
 
-@dataclass(frozen=True)
-class Stop:
+class Stop(Struct, frozen=True):
     backend: Backend
     model: str
 

@@ -4,8 +4,11 @@ import asyncio
 import multiprocessing
 import socket
 import threading
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -52,6 +55,7 @@ class Metrics:
         self._worker = multiprocessing.current_process().name if self._shared else "1"
         self._space = f"metrics:{socket.gethostname()}:{services.settings.port}"
         self._totals: dict[tuple[str, str, Labels], float] = defaultdict(float)
+        self._buckets = {family: [0] * (len(bounds) + 1) for family, bounds in BUCKETS.items()}
         self._models: set[str] = set()
         self._lock = threading.Lock()
         self._sharing = threading.Lock()  # an older copy must not overwrite a newer: counters would fall
@@ -94,20 +98,25 @@ class Metrics:
             await asyncio.to_thread(self._share)
             await asyncio.sleep(SHARE_SECONDS)
 
-    def _add(self, family: str, amount: float, suffix: str = "", **labels: str) -> None:
-        self._totals[family, suffix, tuple(labels.items())] += amount
+    def _add(self, family: str, amount: float, **labels: str) -> None:
+        self._totals[family, "", tuple(labels.items())] += amount
 
     def _measure(self, family: str, seconds: float) -> None:
-        for bound in BUCKETS[family]:
-            self._totals[family, "_bucket", (("le", str(bound)),)] += seconds <= bound
-        self._add(family, 1, "_bucket", le="+Inf")
-        self._add(family, seconds, "_sum")
-        self._add(family, 1, "_count")
+        self._buckets[family][bisect_left(BUCKETS[family], seconds)] += 1
+        self._totals[family, "_sum", ()] += seconds
+
+    def _histograms(self) -> Iterator[Sample]:
+        for family, counts in self._buckets.items():
+            if any(counts):
+                for bound, count in zip((*BUCKETS[family], "+Inf"), accumulate(counts), strict=True):
+                    yield family, "_bucket", (("le", str(bound)),), count
+                yield family, "_count", (), sum(counts)
 
     def _share(self) -> list[Sample]:
         with self._sharing:
             with self._lock:
                 samples: list[Sample] = [(*series, value) for series, value in self._totals.items()]
+                samples += self._histograms()
             samples.append(("info", "", (("version", __version__),), 1))
             samples.append(("requests_in_flight", "", (), self._traffic.in_flight))
             if self._shared:

@@ -1,6 +1,7 @@
 """Access tokens. The store holds only their hashes."""
 
 import hashlib
+import os
 import re
 import secrets
 import time
@@ -45,7 +46,7 @@ class Tokens:
 
     @property
     def issued(self) -> bool:
-        return self._marker.exists()
+        return os.access(self._marker, os.F_OK)
 
     def note_issued(self) -> None:
         try:

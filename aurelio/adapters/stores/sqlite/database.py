@@ -6,7 +6,9 @@ import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -15,7 +17,21 @@ from aurelio.core.errors import StoreError
 
 LOCK_WAIT_SECONDS = 1.0  # the longest that another process's lock delays a request
 DELETE_BATCH = 200  # rows per transaction, so that requests never wait long behind a sweep
+ROWS_AT_ONCE = 128
 FAILURES = (sqlite3.Error, OSError, zlib.error, msgspec.DecodeError, UnicodeError)
+
+
+def execute_for(
+    connection: sqlite3.Connection, statement: str, rows: Sequence[tuple[object, ...]]
+) -> list[Any]:
+    """`{values}` in the statement stands for the rows. `executemany` would hand the interpreter's lock to
+    another thread after each, and wait to get it back."""
+    found = []
+    for at in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[at : at + ROWS_AT_ONCE]
+        values = "VALUES " + ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
+        found += connection.execute(statement.format(values=values), [*chain(*some)]).fetchall()
+    return found
 
 
 class Database:

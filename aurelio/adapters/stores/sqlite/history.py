@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from aurelio.adapters.stores.sqlite.database import Database
+from aurelio.adapters.stores.sqlite.database import Database, execute_for
 from aurelio.core.records import HOUR, Conversation, RequestRecord, Tally, add_counts
 
 T = TypeVar("T")
@@ -17,23 +17,18 @@ class SqliteHistory:
         self._database = database
 
     def log(self, records: Sequence[RequestRecord]) -> None:
-        rows = [(r.id, r.time, r.owner, r.conversation, _text(r)) for r in records]
+        distinct = {record.id: record for record in reversed(records)}
+        rows = {r.id: (r.id, r.time, r.owner, r.conversation, _text(r)) for r in distinct.values()}
         with self._database.writing() as connection:
-            touched: dict[tuple[str, str], Conversation] = {}
-            for record, row in zip(records, rows, strict=True):
-                if not connection.execute(
-                    "INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?)", row
-                ).rowcount:
-                    continue
-                name = (record.owner, record.conversation)
-                conversation = touched[name] = touched.get(name) or _conversation_of(connection, record)
-                conversation.started = min(conversation.started, record.time)
-                if record.time >= conversation.updated:
-                    conversation.updated, conversation.model = record.time, record.model
-                add_counts(conversation.counts, record.counts)
-            connection.executemany(
-                "INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?)",
-                [(c.owner, c.id, c.updated, _text(c)) for c in touched.values()],
+            query = "SELECT id FROM requests WHERE id IN ({values})"
+            for (logged,) in execute_for(connection, query, [(name,) for name in rows]):
+                del rows[logged]
+            execute_for(connection, "INSERT INTO requests {values}", [*reversed(rows.values())])
+            touched = _conversations_with(connection, [distinct[name] for name in reversed(rows)])
+            execute_for(
+                connection,
+                "INSERT OR REPLACE INTO conversations {values}",
+                [(c.owner, c.id, c.updated, _text(c)) for c in touched],
             )
 
     def request(self, owner: str | None, request_id: str) -> RequestRecord | None:
@@ -58,8 +53,9 @@ class SqliteHistory:
     def add_tallies(self, tallies: Sequence[Tally]) -> None:
         rows = [(t.hour, t.owner, t.agent, t.model, *count) for t in tallies for count in t.counts.items()]
         with self._database.writing() as connection:
-            connection.executemany(
-                "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (hour, owner, agent, model, name)"
+            execute_for(
+                connection,
+                "INSERT INTO tallies {values} ON CONFLICT (hour, owner, agent, model, name)"
                 " DO UPDATE SET count = count + excluded.count",
                 rows,
             )
@@ -92,15 +88,27 @@ class SqliteHistory:
             return [msgspec.json.decode(record, type=kind) for (record,) in rows]
 
 
-def _conversation_of(connection: sqlite3.Connection, record: RequestRecord) -> Conversation:
-    row = connection.execute(
-        "SELECT record FROM conversations WHERE owner = ? AND id = ?", (record.owner, record.conversation)
-    ).fetchone()
-    if row:
-        return msgspec.json.decode(row[0], type=Conversation)
-    return Conversation(
-        record.conversation, record.owner, record.agent, record.model, record.time, record.time, {}
+def _conversations_with(
+    connection: sqlite3.Connection, records: Sequence[RequestRecord]
+) -> list[Conversation]:
+    query = (
+        "SELECT '[' || coalesce(group_concat(record), '') || ']'"
+        " FROM ({values}) CROSS JOIN conversations ON owner = column1 AND id = column2"
     )
+    found = execute_for(connection, query, list({(r.owner, r.conversation) for r in records}))
+    touched = {
+        (c.owner, c.id): c for (text,) in found for c in msgspec.json.decode(text, type=list[Conversation])
+    }
+    for record in records:
+        name = (record.owner, record.conversation)
+        conversation = touched[name] = touched.get(name) or Conversation(
+            record.conversation, record.owner, record.agent, record.model, record.time, record.time, {}
+        )
+        conversation.started = min(conversation.started, record.time)
+        if record.time >= conversation.updated:
+            conversation.updated, conversation.model = record.time, record.model
+        add_counts(conversation.counts, record.counts)
+    return list(touched.values())
 
 
 def _text(record: msgspec.Struct) -> str:

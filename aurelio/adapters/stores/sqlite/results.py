@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from aurelio.adapters.stores.sqlite.database import Database
+from aurelio.adapters.stores.sqlite.database import Database, execute_for
 from aurelio.core.records import RECALL_ID_LENGTH, Entry, Form, Original
 
 AMONG = "key IN (SELECT value FROM json_each(?))"
@@ -26,22 +26,21 @@ class SqliteResults:
     def append(self, owner: str, entries: Sequence[Entry]) -> dict[str, list[Form]]:
         rows = [(entry, msgspec.json.encode(entry.form), _pack(entry.original)) for entry in entries]
         with self._database.writing() as connection:
-            firsts = {}
+            lists = _forms(connection, [entry.key for entry in entries])
+            forms, keys = list[tuple[object, ...]](), list[tuple[object, ...]]()
             for entry, form, original in rows:
-                added = connection.execute(
-                    "INSERT INTO forms SELECT ?1, ?2, ?3, ?4"
-                    " WHERE (SELECT count(*) FROM forms WHERE key = ?1) = ?2",
-                    (entry.key, entry.position, form, original),
-                )
-                if added.rowcount:
-                    connection.execute(
-                        "INSERT INTO keys VALUES (?, ?, ?, ?) ON CONFLICT (key)"
-                        " DO UPDATE SET used = max(used, excluded.used), bytes = bytes + excluded.bytes",
-                        (entry.key, owner, entry.form.created, len(form) + len(original or b"")),
-                    )
-                    if not entry.position:
-                        firsts[entry.key] = [entry.form]
-            return firsts if len(firsts) == len(entries) else _forms(connection, [e.key for e in entries])
+                if entry.position == len(lists.get(entry.key, ())):
+                    lists.setdefault(entry.key, []).append(entry.form)
+                    forms.append((entry.key, entry.position, form, original))
+                    keys.append((entry.key, owner, entry.form.created, len(form) + len(original or b"")))
+            execute_for(connection, "INSERT INTO forms {values}", forms)
+            execute_for(
+                connection,
+                "INSERT INTO keys {values} ON CONFLICT (key)"
+                " DO UPDATE SET used = max(used, excluded.used), bytes = bytes + excluded.bytes",
+                keys,
+            )
+            return lists
 
     def original(self, owner: str, recall_id: str) -> Original | None:
         if len(recall_id) != RECALL_ID_LENGTH:
