@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from aurelio.router.routing.plans import Plan
 
 
-@dataclass
+@dataclass(slots=True)
 class Exchange:
     id: str
     time: float

@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-import os
+import random
 import re
 import time
 from dataclasses import replace
+from operator import attrgetter
 
 from aiohttp import web
 from multidict import CIMultiDict
@@ -27,6 +28,7 @@ from aurelio.router.services import SERVICES, Services, caller_of
 
 PARADIGM_HEADER = "x-aurelio-paradigm"
 REQUEST_ID_HEADER = "x-aurelio-request-id"
+OWN_HEADERS = re.compile(r"^x-aurelio-.*", re.IGNORECASE | re.MULTILINE)
 INLINE_BYTES = 512 << 10  # a body this small is parsed in about the time that it takes to wake a thread
 CLIENT_LEFT = 499
 UNROUTED = Profile()
@@ -79,7 +81,7 @@ async def _receive(request: web.Request) -> Exchange:
     path = path if path.startswith(("/v1", "/api/")) else f"/v1{path}"
     settings, now, body = request.app[SERVICES].settings, time.time(), await read_body(request)
     return Exchange(
-        id=f"{int(now * 1e6):013x}{os.urandom(2).hex()}",
+        id=f"{int(now * 1e6):013x}{random.getrandbits(16):04x}",
         time=now,
         settings=settings,
         caller=caller_of(request),
@@ -120,13 +122,15 @@ def _parse(exchange: Exchange) -> None:
     exchange.size = len(plain)
     if transcript := Transcript.parse(exchange.wire, plain):
         exchange.transcript, exchange.model = transcript, transcript.model
-        exchange.has_results = any(message.results for message in transcript.messages)
+        exchange.has_results = any(map(attrgetter("results"), transcript.messages))
 
 
 def _apply_paradigm_header(exchange: Exchange) -> None:
     """It outranks the route. Aurelio's own headers go no further."""
+    if not (own := OWN_HEADERS.findall("\n".join(exchange.headers))):
+        return
     wanted = exchange.headers.get(PARADIGM_HEADER, "").strip().lower()
-    for name in [name for name in exchange.headers if name.lower().startswith("x-aurelio-")]:
+    for name in own:
         exchange.headers.popall(name, None)
     if wanted in PARADIGMS:
         exchange.profile = replace(exchange.profile, paradigm=PARADIGMS[PARADIGMS.index(wanted)])

@@ -32,9 +32,9 @@ class Layout(Struct, frozen=True):
         return cls(sections, joints, [replace(p, offset=first_line + at) for p, at in placed], first_line)
 
     def assemble(self, passages: Sequence[Passage], unwrap: bool) -> str:
-        remaining = iter(passages)
+        rendered = map(Passage.render, passages)
         texts = [
-            "".join(piece if isinstance(piece, str) else next(remaining).render() for piece in section)
+            "".join([piece if isinstance(piece, str) else next(rendered) for piece in section])
             for section in self.sections
         ]
         if not self.joints:

@@ -5,6 +5,7 @@ import io
 import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
+from contextlib import nullcontext
 
 import aiohttp
 from multidict import CIMultiDict
@@ -14,22 +15,21 @@ from aurelio.adapters.backends.network import proxy_for, trusted_authorities
 from aurelio.adapters.backends.reply import Reply
 from aurelio.core.errors import AurelioError, ConfigError
 
-HOP_BY_HOP = frozenset(
-    {
-        "connection",
-        "keep-alive",
-        "proxy-authenticate",
-        "proxy-authorization",
-        "proxy-connection",
-        "te",
-        "trailer",
-        "transfer-encoding",
-        "upgrade",
-    }
+HOP_BY_HOP = (
+    "Connection",
+    "Keep-Alive",
+    "Proxy-Authenticate",
+    "Proxy-Authorization",
+    "Proxy-Connection",
+    "TE",
+    "Trailer",
+    "Transfer-Encoding",
+    "Upgrade",
 )
-SET_BY_THE_CLIENT = ("host", "content-length", "expect")
+SET_BY_THE_CLIENT = ("Host", "Content-Length", "Expect")
 NEVER_INVENTED = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
 MAX_HEADER_BYTES = 64 * 1024
+BUFFERED_BYTES = 16 * 1024  # so much always fits into a socket's buffers
 LARGE_BODY_BYTES = 1024 * 1024  # beyond this it is written in pieces, between which other streams move
 # Longer than the pause between two turns, so that a turn seldom pays for a TLS handshake, and shorter
 # than the minute after which load balancers hang up.
@@ -58,14 +58,14 @@ class HttpClient:
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes, timeout: aiohttp.ClientTimeout
     ) -> Reply:
         """Send a request, and return as soon as the status and headers are in."""
-        login = ("authorization",) if url.raw_user else ()  # aiohttp refuses both at once
+        login = ("Authorization",) if url.raw_user else ()  # aiohttp refuses both at once
         origin = (url.scheme, url.raw_authority)
         # aiohttp's clock starts only when the body is out, which is never if the backend has stopped reading.
         limit = timeout.sock_read and timeout.sock_read + (timeout.connect or 0)
         try:
             if origin not in self._proxies:
                 await asyncio.to_thread(self._prepare_for, url)
-            async with asyncio.timeout(limit):
+            async with asyncio.timeout(limit) if len(body) > BUFFERED_BYTES else nullcontext():
                 response = await self._connected().request(
                     method,
                     url,
@@ -113,9 +113,11 @@ class HttpClient:
 def end_to_end(headers: Mapping[str, str], *also_dropped: str) -> CIMultiDict[str]:
     """A copy without the headers that describe one connection."""
     kept = CIMultiDict(headers)
-    dropped = HOP_BY_HOP.union(also_dropped, map(str.strip, kept.get("Connection", "").lower().split(",")))
-    for name in dropped.intersection(map(str.lower, kept)):
-        del kept[name]
+    if "Connection" in kept:
+        also_dropped += tuple(map(str.strip, kept["Connection"].split(",")))
+    for name in HOP_BY_HOP + also_dropped:
+        if name in kept:
+            del kept[name]
     return kept
 
 

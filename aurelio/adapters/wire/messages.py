@@ -51,9 +51,9 @@ class Messages(base.Wire):
     def usage(self, reported: Json) -> Usage:
         # With server-side compaction, the bill is the sum of the iterations.
         iterations = reported.get("iterations")
-        parts = iterations if isinstance(iterations, list) and iterations else [reported]
-        counts = [[whole_number(part, name) for name in USAGE_NAMES] for part in parts]
-        return Usage(*map(sum, zip(*counts, strict=True)))
+        if isinstance(iterations, list) and iterations:
+            return Usage(*[sum(whole_number(part, name) for part in iterations) for name in USAGE_NAMES])
+        return Usage(*[whole_number(reported, name) for name in USAGE_NAMES])
 
     def reply_texts(self, event: Json) -> Iterator[str]:
         yield from texts_of(event.get("content"))

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from operator import itemgetter
 
 from aurelio.adapters.wire.base import Json, Wire
 from aurelio.core.records import Usage
@@ -21,9 +22,11 @@ def reported_usage(wire: Wire, reply: bytes) -> Usage | None:
     text = reply.decode(errors="replace")
     reported: Json = {}
     for found in USAGE.finditer(text):
-        with suppress(ValueError, RecursionError):
+        try:
             figures = _value_at(text, found.end())[0]
-            reported |= {name: value for name, value in figures.items() if value}
+        except (ValueError, RecursionError):
+            continue
+        reported.update(filter(itemgetter(1), figures.items()))
     return wire.usage(reported) if reported else None
 
 

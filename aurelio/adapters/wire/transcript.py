@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -144,6 +145,10 @@ class Transcript:
     @property
     def provider_manages_history(self) -> bool:
         """Whether the model may see more, or less, than this request holds."""
+        if self.known.compacted or any(map(attrgetter("compaction"), self._later_messages)):
+            return True
+        if self.fields.keys().isdisjoint(("previous_response_id", "conversation", "context_management")):
+            return False
         if self.field("previous_response_id") or self.field("conversation"):
             return True
         management = self.field("context_management") or []
@@ -152,8 +157,7 @@ class Transcript:
             edit.get("type") if isinstance(edit, dict) else edit
             for edit in (edits if isinstance(edits, list) else [edits])
         )
-        compacted = self.known.compacted or any(message.compaction for message in self._later_messages)
-        return compacted or any(not str(kind).startswith("clear_thinking") for kind in kinds)
+        return any(not str(kind).startswith("clear_thinking") for kind in kinds)
 
     @property
     def may_truncate(self) -> bool:

@@ -32,7 +32,9 @@ class Context:
 
     def naming(self, file_names: Iterable[str]) -> list[Slot]:
         """The reads and edits of files with those names, the latest first."""
-        places = {place for name in file_names for place in self._file_places.get(name, ())}
+        places: set[int] = set()
+        for name in file_names:
+            places.update(self._file_places.get(name, ()))
         return [self.slots[place] for place in sorted(places, reverse=True)] if places else []
 
     def replay(self, slot: Slot, forms: Sequence[Form]) -> bool:

@@ -1,7 +1,5 @@
 """Which stages a new result gets, and why. Costs are in input tokens at the model's plain price."""
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
 from aurelio.core.passage import Kind
@@ -31,8 +29,7 @@ ODDS_IF_ALONE = 0.5  # for a file that is read by itself, and not as one of seve
 ODDS_PER_REFETCH = 0.15  # more, for each time that this conversation's model already has
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(Struct, frozen=True):
     profile: Profile
     prices: Prices
     context_tokens: int  # estimated, with this request's new results whole

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import partial
+from typing import cast
+
+from msgspec import structs
 
 from aurelio.adapters.wire.base import Message
 from aurelio.core import markers
@@ -44,9 +47,7 @@ class Shortener:
         """Never raises: whatever goes wrong, the result goes whole."""
         whole = Form("", self.now, tool=answer.call.name)
         try:
-            whole = self._measured(whole, answer).changed(
-                refetches=earlier.refetched_stage(before, slot, answer)
-            )
+            whole = self._measured(whole, answer, earlier.refetched_stage(before, slot, answer))
             if marker := _marker_written(before, answer):
                 return _warned(whole, answer, marker)
             return self._shortened(before, slot, answer, whole)
@@ -59,7 +60,9 @@ class Shortener:
         """All of a result's text, in a form that depends on nothing."""
         profile = self.situation.profile
         stages = frozenset() if profile.paradigm == "standard" else ALWAYS_PACKED & profile.stages
-        packer = replace(self, situation=replace(self.situation, profile=replace(profile, stages=stages)))
+        packer = replace(
+            self, situation=structs.replace(self.situation, profile=replace(profile, stages=stages))
+        )
         return packer.first_form(Context(), slot, answer).changed(reason=reason, refetches="")
 
     @lazy
@@ -72,12 +75,14 @@ class Shortener:
             self._found = (before, len(before.slots)), with_findings(self._spoken, before.slots)
         return self._found[1]
 
-    def _measured(self, whole: Form, answer: Answer) -> Form:
+    def _measured(self, whole: Form, answer: Answer, refetches: str) -> Form:
         # Counting only so much understates the saving on a huge result, and bounds the time.
-        tokens = sum(count_tokens(text[:MAX_RESULT_CHARS]) for text in answer.texts)
+        tokens = sum([count_tokens(text[:MAX_RESULT_CHARS]) for text in answer.texts])
         intent = answer.intent
         source = (", ".join(intent.paths) or intent.command)[:SOURCE_CHARS]
-        return whole.changed(kind=_kind(answer), source=source, tokens_before=tokens, tokens_after=tokens)
+        return whole.changed(
+            kind=_kind(answer), source=source, tokens_before=tokens, tokens_after=tokens, refetches=refetches
+        )
 
     def _shortened(self, before: Context, slot: Slot, answer: Answer, whole: Form) -> Form:
         if reason := untouchable(answer, self.situation.profile):
@@ -102,7 +107,7 @@ class Shortener:
         return form.changed(reason=plan.reason + " Too little could be folded." * bool(tried))
 
     def _plan(self, before: Context, answer: Answer, whole: Form) -> Plan:
-        intent, kind = answer.intent, _kind(answer)
+        intent, kind = answer.intent, cast(Kind, whole.kind)
         way_back = bool(self.recall_tool or (kind == "file" and self._read_range(answer, "", 1, 1)))
         plan = policy.plan(self.situation, kind, whole.tokens_before, way_back)
         if not plan.stages:
@@ -152,9 +157,9 @@ def replaced(form: Form, answer: Answer, text: str, stage: str, way_back: str) -
 
 def original_of(answer: Answer, form: Form) -> Original:
     layouts = answer.layouts() if answer.chars >= MIN_CHARS and not form.failed_open else []
-    escaped = any(layout.joints for layout in layouts)
-    lines = (layout.assemble(layout.passages, unwrap=True) for layout in layouts)
-    unwrapped = "\n".join(lines) if escaped and form.hidden else ""
+    escaped, unwrapped = any(layout.joints for layout in layouts), ""
+    if escaped and form.hidden:
+        unwrapped = "\n".join(layout.assemble(layout.passages, unwrap=True) for layout in layouts)
     first_line = layouts[0].first_line if layouts and (unwrapped or not escaped) else 1
     return Original("\n".join(answer.texts), form.tool, form.source, first_line, unwrapped)
 
@@ -164,7 +169,7 @@ def untouchable(answer: Answer, profile: Profile) -> str:
     name, intent = answer.call.name, answer.intent
     if intent.action == "own" and own_tool_name(name) != "aurelio_search" and not answer.agent.enveloped:
         return "It comes from Aurelio's own tools or gateway, and is not shortened twice."
-    if any(fnmatch(name, pattern) for pattern in profile.exempt_tools):
+    if profile.exempt_tools and any(fnmatch(name, pattern) for pattern in profile.exempt_tools):
         return "This tool is exempt."
     for pattern in profile.exempt_paths:
         glob = "*/" + pattern.replace("\\", "/")

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 
 from msgspec import Struct
 
@@ -27,12 +26,8 @@ UNDECIDED = Form("", 0)
 
 def ledger_key(*parts: str) -> str:
     """Part of the stored format: with another formula, every conversation would lose its forms."""
-    digest = hashlib.sha256()
-    for part in parts:
-        encoded = part.encode(errors="replace")
-        digest.update(b"%d:" % len(encoded))
-        digest.update(encoded)
-    return digest.hexdigest()[:32]
+    encoded = [part.encode(errors="replace") for part in parts]
+    return hashlib.sha256(b"".join([b"%d:%b" % (len(part), part) for part in encoded])).hexdigest()[:32]
 
 
 def file_name(path: str) -> str:
@@ -44,10 +39,10 @@ class Answer:
 
     def __init__(self, owner: str, agent: Agent, call: Call, result: Result) -> None:
         self.agent, self.call, self.result = agent, call, result
-        self._parts = [split_reminders(text) for text in result.texts]
-        self.texts = tuple(text for text, _ in self._parts if text.strip())
+        self._parts = list(map(split_reminders, result.texts))
+        self.texts = tuple([text for text, _ in self._parts if text.strip()])
         # An agent trims the end of a result when it appends a reminder.
-        self.key = ledger_key(owner, call.id, call.name, *(text.rstrip() for text in self.texts))
+        self.key = ledger_key(owner, call.id, call.name, *map(str.rstrip, self.texts))
         self.chars = sum(map(len, self.texts))
 
     @lazy
@@ -124,7 +119,8 @@ class SlotFinder:
         self._last_key, self._last_turn = "", 0
 
     def copy(self) -> "SlotFinder":
-        other = copy(self)
+        other = SlotFinder.__new__(SlotFinder)
+        other.__dict__ = self.__dict__.copy()
         other._calls, other._times_seen = self._calls.copy(), self._times_seen.copy()
         return other
 

@@ -1,6 +1,6 @@
 """Putting settled forms into a request's messages."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
 from operator import attrgetter
 
@@ -10,7 +10,6 @@ from aurelio.router.rewriting.context import Context
 from aurelio.router.rewriting.slots import Slot
 
 MEMO_BYTES = 8 << 20
-MESSAGE = attrgetter("message")
 
 _spliced: Memo[tuple[object, ...], bytes] = Memo(MEMO_BYTES)
 
@@ -20,22 +19,23 @@ def splice(transcript: Transcript, sent: list[bytes], context: Context, end: int
     if not context.totals.rewritten:
         return []
     items, slots = [*sent, *map(bytes, transcript.items_between(len(sent), end))], context.slots
-    for index in context.touched:
-        held = slots[bisect_left(slots, index, key=MESSAGE) : bisect_right(slots, index, key=MESSAGE)]
-        changed = [slot for slot in held if slot.form.texts is not None]
-        if changed or index < len(sent):
-            items[index] = _item(transcript, index, changed)
+    changed: dict[int, list[Slot]] = {index: [] for index in context.touched}
+    for slot in slots[bisect_left(slots, min(changed, default=end), key=attrgetter("message")) :]:
+        if slot.form.texts is not None and slot.message in changed:
+            changed[slot.message].append(slot)
+    for index, held in changed.items():
+        if held or index < len(sent):
+            items[index] = _item(transcript, index, held)
     return items
 
 
 def _item(transcript: Transcript, index: int, changed: Sequence[Slot]) -> bytes:
-    changes = {
-        slot.answer.result.place: (slot.answer, slot.form.texts or ()) for slot in changed if slot.answer
-    }
-    name = (transcript.wire.name, transcript.messages[index].mark, *changes, *[s.form.texts for s in changed])
+    name: tuple[object, ...] = (transcript.wire.name, transcript.messages[index].mark)
+    for slot in changed:
+        name += (slot.answer and slot.answer.result.place, slot.form.texts)
     if (item := _spliced.get(name)) is None:
         [original] = transcript.items_between(index, index + 1)
-        blocks = {place: answer.blocks(texts) for place, (answer, texts) in changes.items()}
+        blocks = {s.answer.result.place: s.answer.blocks(s.form.texts or ()) for s in changed if s.answer}
         item = transcript.wire.splice(original, blocks) if blocks else bytes(original)
         _spliced.put(name, item, len(item))
     return item

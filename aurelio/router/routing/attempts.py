@@ -6,6 +6,7 @@ import math
 import random
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import nullcontext
 from email.utils import parsedate_to_datetime
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
@@ -77,9 +78,8 @@ class Attempts:
         # Only the first request to meet a fault is retried here, so the agent's retries add to ours
         # instead of multiplying them.
         repeated = self._exchange.headers.get("x-stainless-retry-count", "0") != "0"
-        failing = self._health.failing(stop.lane(self._exchange.caller.owner))
-        retries = 0 if repeated or failing or not self._exchange.transcript else stop.backend.settings.retries
-        if not retries:
+        retries = 0 if repeated or not self._exchange.transcript else stop.backend.settings.retries
+        if not retries or self._health.failing(stop.lane(self._exchange.caller.owner)):
             return await self._once(stop, last, final=last)
         retrying = AsyncRetrying(
             retry=retry_if_exception(lambda error: isinstance(error, Failure) and error.worth_retrying),
@@ -97,7 +97,7 @@ class Attempts:
         patience = stop.backend.settings.first_byte_seconds if streamed and not last else None
         try:
             await self._dispatcher.prepare(self._exchange, stop)
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(patience) if patience else nullcontext():
                 reply = await self._dispatcher.open(self._exchange, stop, self._plan.instructions)
                 await _check(reply, final, streamed)
         except TimeoutError as error:
@@ -107,7 +107,8 @@ class Attempts:
         except ConfigError as error:
             raise Failure(str(error).rstrip("."), lasting=True) from error
         self._health.answered(stop.lane(self._exchange.caller.owner), time.monotonic() - started)
-        reply.chunks = self._watched(stop, reply.chunks)
+        if reply.whole is None:
+            reply.chunks = self._watched(stop, reply.chunks)
         return reply
 
     async def _watched(self, stop: Stop, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -16,6 +16,7 @@ BUILT_IN = {
     "anthropic": {"url": "https://api.anthropic.com", "wire": ["messages"]},
     "openai": {"url": "https://api.openai.com", "wire": ["responses", "chat"]},
 }
+USUAL_PATHS = {wire.path + query for wire in WIRES.values() for query in ("", "?beta=true")}
 VERSION = re.compile(r"v\d+[a-z]*\d*")
 
 
@@ -51,15 +52,7 @@ class Backend:
     def url(self, path: str) -> URL:
         """`path` is as the client sent it, from `/v1` on, with its query."""
         assert self.root
-        path, _, query = path.partition("?")
-        root = self.root.raw_path.rstrip("/")
-        return URL.build(
-            scheme=self.root.scheme,
-            authority=self.root.raw_authority,
-            path=root + path[3:] if path.startswith("/v1/") else root.removesuffix("/v1") + path,
-            query_string="&".join(filter(None, (self.root.raw_query_string, query))),
-            encoded=True,
-        )
+        return (_usual_url if path in USUAL_PATHS else _url)(self.root, path)
 
 
 class Backends:
@@ -117,6 +110,22 @@ def api_root(address: str) -> URL:
     elif not any(VERSION.fullmatch(part) for part in path.split("/")[-2:]):
         path += "/v1"
     return url.with_path(path, encoded=True, keep_query=True)
+
+
+def _url(root: URL, path: str) -> URL:
+    path, _, query = path.partition("?")
+    base = root.raw_path.rstrip("/")
+    return URL.build(
+        scheme=root.scheme,
+        authority=root.raw_authority,
+        path=base + path[3:] if path.startswith("/v1/") else base.removesuffix("/v1") + path,
+        query_string="&".join(filter(None, (root.raw_query_string, query))),
+        encoded=True,
+    )
+
+
+# A URL remembers what the client works out about it. Other paths are not kept, as they may hold a key.
+_usual_url = lru_cache(maxsize=256)(_url)
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """How each backend has been doing, as this worker has seen it."""
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 
 from aurelio.core.memo import Memo
@@ -41,7 +42,7 @@ class Status:
 class Health:
     def __init__(self) -> None:
         self._rest_ends: Memo[Lane, float] = Memo(MEMO_BYTES)  # from a failure until the next success
-        self._tallies: dict[str, Tally] = {}
+        self._tallies: dict[str, Tally] = defaultdict(Tally)
 
     def failing(self, lane: Lane) -> bool:
         return bool(self._rest_ends.get(lane))
@@ -52,12 +53,12 @@ class Health:
     def answered(self, lane: Lane, seconds: float) -> None:
         if self.failing(lane):
             self._rest_ends.put(lane, 0, len(lane[1]))
-        tally = self._tallies.setdefault(lane[0], Tally())
+        tally = self._tallies[lane[0]]
         tally.requests += 1
         tally.failing, tally.rest_ends, tally.latency_ms = False, 0, seconds * 1000
 
     def failed(self, lane: Lane, reason: str, rest_seconds: float, *, midway: bool = False) -> None:
-        tally = self._tallies.setdefault(lane[0], Tally())
+        tally = self._tallies[lane[0]]
         tally.requests += not midway
         tally.failures += 1
         tally.failing, tally.last_error = True, reason

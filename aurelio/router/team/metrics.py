@@ -34,6 +34,13 @@ FAMILIES = {
     "added_seconds": ("histogram", "From having a request's body to handing it to the backend."),
     "request_seconds": ("histogram", "From having a request's body to the end of its reply."),
 }
+LABELS = {
+    "requests_total": ("agent", "backend", "status"),
+    "provider_tokens_total": ("model", "kind"),
+    "result_tokens_total": ("when",),
+    "spent_usd_total": ("model",),
+    "events_total": ("event",),
+}
 BUCKETS = {
     "added_seconds": (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
     "request_seconds": (0.25, 1, 2.5, 5, 10, 30, 60, 120, 300),
@@ -54,7 +61,8 @@ class Metrics:
         self._shared = multiprocessing.parent_process() is not None
         self._worker = multiprocessing.current_process().name if self._shared else "1"
         self._space = f"metrics:{socket.gethostname()}:{services.settings.port}"
-        self._totals: dict[tuple[str, str, Labels], float] = defaultdict(float)
+        self._totals: dict[tuple[str, ...], float] = defaultdict(float)  # by family and its labels' values
+        self._sums = dict.fromkeys(BUCKETS, 0.0)
         self._buckets = {family: [0] * (len(bounds) + 1) for family, bounds in BUCKETS.items()}
         self._models: set[str] = set()
         self._lock = threading.Lock()
@@ -67,16 +75,16 @@ class Metrics:
             if len(self._models) < MAX_MODELS:
                 self._models.add(record.model[:100])
             model = record.model if record.model in self._models else "other"
-            status = str(record.status)
-            self._add("requests_total", 1, agent=record.agent, backend=record.backend, status=status)
-            self._add("spent_usd_total", record.counts.get("spent_usd", 0), model=model)
+            totals = self._totals
+            totals["requests_total", record.agent, record.backend, str(record.status)] += 1
+            totals["spent_usd_total", model] += record.counts.get("spent_usd", 0)
             for kind, count in (msgspec.structs.asdict(record.usage) if record.usage else {}).items():
-                self._add("provider_tokens_total", count, model=model, kind=kind)
-            self._add("result_tokens_total", sum(r.tokens_before for r in record.results), when="before")
-            self._add("result_tokens_total", sum(r.tokens_after for r in record.results), when="after")
+                totals["provider_tokens_total", model, kind] += count
+            totals["result_tokens_total", "before"] += record.counts.get("results.before", 0)
+            totals["result_tokens_total", "after"] += record.counts.get("results.after", 0)
             outcome = exchange.outcome.events if exchange.outcome else {}
             for event, count in (*exchange.events.items(), *outcome.items()):
-                self._add("events_total", count, event=event)
+                totals["events_total", event] += count
             self._measure("added_seconds", record.added_ms / 1000)
             self._measure("request_seconds", record.duration_ms / 1000)
 
@@ -98,25 +106,26 @@ class Metrics:
             await asyncio.to_thread(self._share)
             await asyncio.sleep(SHARE_SECONDS)
 
-    def _add(self, family: str, amount: float, **labels: str) -> None:
-        self._totals[family, "", tuple(labels.items())] += amount
-
     def _measure(self, family: str, seconds: float) -> None:
         self._buckets[family][bisect_left(BUCKETS[family], seconds)] += 1
-        self._totals[family, "_sum", ()] += seconds
+        self._sums[family] += seconds
+
+    def _counters(self) -> Iterator[Sample]:
+        for (family, *values), total in self._totals.items():
+            yield family, "", tuple(zip(LABELS[family], values, strict=True)), total
 
     def _histograms(self) -> Iterator[Sample]:
         for family, counts in self._buckets.items():
             if any(counts):
                 for bound, count in zip((*BUCKETS[family], "+Inf"), accumulate(counts), strict=True):
                     yield family, "_bucket", (("le", str(bound)),), count
+                yield family, "_sum", (), self._sums[family]
                 yield family, "_count", (), sum(counts)
 
     def _share(self) -> list[Sample]:
         with self._sharing:
             with self._lock:
-                samples: list[Sample] = [(*series, value) for series, value in self._totals.items()]
-                samples += self._histograms()
+                samples = [*self._counters(), *self._histograms()]
             samples.append(("info", "", (("version", __version__),), 1))
             samples.append(("requests_in_flight", "", (), self._traffic.in_flight))
             if self._shared:

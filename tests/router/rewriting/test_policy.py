@@ -1,6 +1,7 @@
-from dataclasses import replace
+import dataclasses
 
 import pytest
+from msgspec.structs import replace
 
 from aurelio.core.prices import prices_for
 from aurelio.core.settings.rewriting import Profile
@@ -11,7 +12,7 @@ ROOMY = Situation(Profile(budget_tokens=200_000), prices_for("claude-sonnet-4-5"
 
 
 def under(situation=ROOMY, **settings):
-    return replace(situation, profile=replace(situation.profile, **settings))
+    return replace(situation, profile=dataclasses.replace(situation.profile, **settings))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_hiding_must_save_less_as_the_context_fills():
 
 
 def test_ageing_follows_the_cache_prices():
-    cheap_reads = replace(ROOMY, prices=replace(ROOMY.prices, cache_read=0.01))
+    cheap_reads = replace(ROOMY, prices=dataclasses.replace(ROOMY.prices, cache_read=0.01))
     assert ageing_pays(ROOMY, 40_000, 70_000, turn=40, cold=False)
     assert not ageing_pays(ROOMY, 40_000, 70_000, turn=4, cold=False)
     assert not ageing_pays(cheap_reads, 40_000, 70_000, turn=40, cold=False)

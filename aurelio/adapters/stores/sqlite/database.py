@@ -95,6 +95,7 @@ class Database:
                 self._migrate(connection)
                 # In WAL mode, a commit at this level survives a killed process without waiting for the disk.
                 connection.execute("PRAGMA synchronous = NORMAL")
+                connection.execute("PRAGMA wal_autocheckpoint = 4000")  # pages; a checkpoint does wait
                 connection.execute("PRAGMA secure_delete = ON")
                 connection.execute("PRAGMA cache_size = -1024")
             except BaseException:
