@@ -1,7 +1,8 @@
 """Rewriting off the event loop. Requests that arrive while others are at it share the next turn."""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sized
 from functools import partial
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from aurelio.router.rewriting.settlement import Job
 T = TypeVar("T")
 TURN_SECONDS = 0.025
 MAX_TOGETHER = 32
+LULL_SECONDS, GATHER_SECONDS = 0.002, 0.02
 TOGETHER_BYTES = 512 << 10  # of one request's messages, beyond those that were parsed before
 
 
@@ -45,6 +47,7 @@ class Turns:
 
     async def _take_turn(self, group: list[tuple[Job, asyncio.Future[Outcome | None]]]) -> None:
         async with self._turn:
+            await _while_growing(group)
             if self._waiting is group:
                 self._waiting = []
             running = await _given_a_turn(partial(self._together, [job for job, _ in group]))
@@ -57,6 +60,14 @@ class Turns:
             return self._rewriter.rewrite_together(jobs)
         except Exception:  # on its own, the request at fault fails open and the others succeed
             return [None] * len(jobs)
+
+
+async def _while_growing(group: Sized) -> None:
+    """A flood is served faster in large groups. A request that has no company never waits here."""
+    size, until = 1, time.monotonic() + GATHER_SECONDS
+    while size < len(group) < MAX_TOGETHER and time.monotonic() < until:
+        size = len(group)
+        await asyncio.sleep(LULL_SECONDS)
 
 
 async def _given_a_turn(work: Callable[[], T]) -> asyncio.Future[T]:

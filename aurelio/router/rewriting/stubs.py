@@ -13,14 +13,15 @@ from aurelio.router.rewriting.slots import MAX_RESULT_CHARS, Answer, Slot, answe
 
 MAX_NAMES = 10
 NON_WORD_TO_SPACE = bytes(code if re.match(rb"\w", bytes([code])) else 32 for code in range(256))
-# A pattern, not a parser, because searches and diffs show definitions too and a batch holds many results.
-DEFINITION = re.compile(
-    r"\b(?:def|class|func|fn|function|type|struct|interface|enum|trait|const|message) "
-    r"(?:\([^()\n]{1,80}\) )?(\w{4,60})"
-    r"|^(?:[a-z]\w* )+\**(\w{4,60})\("  # C
-    r"|^[\t ]{0,4}(?:pub |export )?(\w{4,60})(?:\??: | +[\w*\[.\]]+(?: +`|$| +//)| += )",  # fields
-    re.MULTILINE,
+KEYWORDS = "def class func fn function type struct interface enum trait const message"
+AFTER_KEYWORD = "|".join(
+    rf"{word} (?<!\w{word} )(?:\([^()\n]{{1,80}}\) )?(\w{{4,60}})" for word in KEYWORDS.split()
 )
+C_FUNCTION = r"(?:[a-z]\w*+ )+\**(\w{4,60})\("
+FIELD = r"[\t ]{0,4}(?:pub |export )?(\w{4,60}+)(?:\??: | +[\w*\[.\]]+(?: +`|$| +//)| += )"
+# A pattern, not a parser, because searches and diffs show definitions too and a batch holds many results.
+# Every branch begins with a fixed character, which lets the search skip ahead.
+DEFINITION = re.compile(rf"{AFTER_KEYWORD}|\n(?!{AFTER_KEYWORD})(?:{C_FUNCTION}|{FIELD})", re.MULTILINE)
 
 
 def stubs(
@@ -49,8 +50,8 @@ def stubs(
 
 
 def _defined(answer: Answer) -> list[str]:
-    found = ("".join(groups) for passage in answer.passages() for groups in DEFINITION.findall(passage.text))
-    return list(dict.fromkeys(found))
+    found = (DEFINITION.finditer(f"\n{passage.text}") for passage in answer.passages())
+    return list(dict.fromkeys([match[match.lastindex or 0] for matches in found for match in matches]))
 
 
 def _named_in(text: str, wanted: set[bytes]) -> set[str]:
