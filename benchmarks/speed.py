@@ -5,7 +5,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from statistics import median
+from statistics import harmonic_mean, median
 
 from benchmarks.rig import Rig, main
 from benchmarks.rig.agent import Conversation, stream
@@ -85,7 +85,10 @@ async def throughput(rig: Rig) -> None:
                         rates[f"{size}, {kind}, {events} events"].append(pair)
             for label, pairs in rates.items():
                 theirs, ours = map(median, zip(*pairs, strict=True))
+                # A median leaves out the rounds in which histories are aged.
+                overall = harmonic_mean([b for _, b in pairs]) / harmonic_mean([a for a, _ in pairs])
                 line = f"{label:36} relay {theirs:7.0f}/s   aurelio {ours:7.0f}/s  {ours / theirs:6.0%}"
+                line += f"   overall {overall:.0%}"
                 rig.report(line, ours / theirs >= 0.35)
 
         names = (f"s{number}" for number in itertools.count())

@@ -30,7 +30,8 @@ class Turns:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def rewrite(self, job: Job) -> Outcome:
-        if job.transcript.parsed_bytes <= TOGETHER_BYTES and (outcome := await self._join(job)):
+        small = job.transcript.parsed_bytes <= TOGETHER_BYTES
+        if small and (outcome := await self._join(job)):
             return outcome
         async with self._turn:
             running = await _given_a_turn(partial(self._rewriter.rewrite, job))

@@ -8,7 +8,7 @@ import xxhash
 from msgspec import Raw
 
 from aurelio.adapters.wire.base import Message
-from aurelio.core.memo import Memo
+from aurelio.core.memo import ENTRY_OVERHEAD, Memo
 
 MEMO_BYTES = 24 << 20
 MIN_BYTES = 16 << 10  # a shorter history is parsed as quickly as it is looked up
@@ -56,7 +56,8 @@ def keep_prefix(wire: str, history: memoryview, prefix: Prefix, extending: Prefi
     """It is filed with the shorter ones that it extends. They share their messages, and so their size."""
     line = (_prefixes.pop(_name(wire, history, extending.size)) or []) if extending.size else []
     shorter = line[line.index(extending) :] if extending in line else []
-    _prefixes.put(_name(wire, history, prefix.size), [prefix, *shorter][:KEPT], prefix.size)
+    held = prefix.size + ENTRY_OVERHEAD * len(prefix.messages)
+    _prefixes.put(_name(wire, history, prefix.size), [prefix, *shorter][:KEPT], held)
 
 
 def _name(wire: str, history: memoryview, size: int) -> tuple[str, int, int]:

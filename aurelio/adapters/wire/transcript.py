@@ -41,7 +41,8 @@ class Transcript:
         """None for valid JSON of a shape that we do not know. Raises RequestError for anything invalid."""
         body = body.removeprefix(codecs.BOM_UTF8)
         if len(body) > MIN_BYTES:
-            with suppress(ValueError, RecursionError):  # parsing all of it will say what is wrong, and where
+            # Parsing all of it will say what is wrong, and where.
+            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 if resumed := cls._resume(wire, body):
                     return resumed
         try:

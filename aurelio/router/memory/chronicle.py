@@ -24,7 +24,7 @@ from aurelio.router.services import Services
 
 FIRST_WRITE_SECONDS = 2.0
 REWRITE_SECONDS = 15.0
-PAUSE_FACTOR = 50  # after each write, so that a flood of conversations takes little from the proxy
+PAUSE_FACTOR = 150  # after each write, so that a flood of conversations takes little from the proxy
 MAX_DRAFTS = 1000  # beyond this, the one that has been idle longest is dropped
 MAX_HELD_REPLIES = 100
 CLOSING_SECONDS = 3.0

@@ -120,6 +120,8 @@ class Settlement:
         self._context.add(slot, form, position)
         if answer and slot.new:
             self.outcome.first_sent.append(slot)
+            if form.kind == "file":  # unlike an output, it is compared with nothing until it is read again
+                answer.forget_layouts()
 
     @lazy
     def shortener(self) -> Shortener:

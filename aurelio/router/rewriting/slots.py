@@ -80,6 +80,9 @@ class Answer:
             _layouts.put(self, found, 4 * self.chars)
         return found
 
+    def forget_layouts(self) -> None:
+        _layouts.pop(self)
+
     def passages(self) -> list[Passage]:
         return [passage for layout in self.layouts() for passage in layout.passages]
 
