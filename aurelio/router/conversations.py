@@ -16,6 +16,6 @@ def conversation_id(agent: Agent, headers: Mapping[str, str], transcript: Transc
     given = agent.conversation(headers) or ""
     if PLAIN_ID.fullmatch(given):
         return given
-    opening = (message.prose for message in transcript.messages[:OPENING_MESSAGES] if message.role == "user")
-    basis = given or f"{transcript.field('prompt_cache_key')}\n{next(opening, '')}"
+    opening = [message.prose for message in transcript.messages[:OPENING_MESSAGES] if message.role == "user"]
+    basis = given or f"{transcript.field('prompt_cache_key')}\n{opening[0] if opening else ''}"
     return hashlib.sha256(f"{agent.name}\n{basis}".encode(errors="replace")).hexdigest()[:16]

@@ -5,6 +5,7 @@ import logging
 import random
 import re
 import time
+from contextlib import closing
 from dataclasses import replace
 from operator import attrgetter
 
@@ -59,7 +60,7 @@ async def handle(request: web.Request) -> web.StreamResponse:
                 await gate(exchange)
             await _rewrite(services, exchange, exchange.transcript)
         exchange.added_ms = 1000 * (time.perf_counter() - started)
-        async with router.send(exchange) as reply:
+        with closing(await router.send(exchange)) as reply:
             return await _relay(request, exchange, reply)
     except RequestError as error:
         exchange.status = error.status

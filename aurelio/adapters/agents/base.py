@@ -62,7 +62,7 @@ class Agent:
         return "main"
 
     def conversation(self, headers: Mapping[str, str]) -> str | None:
-        return next((headers[name] for name in self.conversation_headers if headers.get(name)), None)
+        return next(filter(None, map(headers.get, self.conversation_headers)), None)
 
     def intent(self, call: Call) -> Intent:
         if own_tool_name(call.name) or GATEWAY_TOOL.match(call.name):

@@ -54,22 +54,20 @@ class Router:
         exchange.plan, exchange.profile = plan, profile_under(exchange.profile, route)
         exchange.backend, exchange.model = plan.stops[0].backend.name, plan.stops[0].model
 
-    @asynccontextmanager
-    async def send(self, exchange: Exchange) -> AsyncIterator[Reply]:
-        """After rewriting: forward `exchange.body`. Leaving the context ends the backend's call."""
+    async def send(self, exchange: Exchange) -> Reply:
+        """After rewriting: forward `exchange.body`. Closing the reply ends the backend's call."""
         if names := self._extra_models(exchange):
             exchange.headers["Accept-Encoding"] = "identity"
-            yield await listing(names, self._reply(exchange))
-            return
-        reply = await self._reply(exchange)
-        try:
-            plan = exchange.plan
-            if plan and plan.thread and reply.status == 200 and not exchange.counting:
-                holder = Holder(exchange.backend, exchange.model, time.time(), plan.rules, plan.route)
+            return await listing(names, self._reply(exchange))
+        reply, plan = await self._reply(exchange), exchange.plan
+        if plan and plan.thread and reply.status == 200 and not exchange.counting:
+            holder = Holder(exchange.backend, exchange.model, time.time(), plan.rules, plan.route)
+            try:
                 await self._pins.hold(plan.thread, holder, exchange.settings.store.retention_days)
-            yield reply
-        finally:
-            reply.close()
+            except BaseException:
+                reply.close()
+                raise
+        return reply
 
     def statuses(self) -> list[Status]:
         return [

@@ -131,8 +131,10 @@ def _offered(request: web.Request) -> str | None:
         return own
     if request.path.startswith("/memory/") and (xavier := headers.get(XAVIER_HEADER)):
         return xavier
-    keys = (headers[name].rpartition(" ")[2] for name in KEY_HEADERS if name in headers)
-    return next((key for key in keys if key.startswith("aur_")), None)
+    for name in KEY_HEADERS:
+        if (key := headers.get(name, "").rpartition(" ")[2]).startswith("aur_"):
+            return key
+    return None
 
 
 def _without_tokens(request: web.Request) -> web.Request:
