@@ -14,7 +14,7 @@ from benchmarks.rig.agent import Conversation, stream
 SHAPES = {"4 KB": (4_000, 1_000), "400 KB": (400_000, 4_000), "4 MB": (4_000_000, 8_000)}
 STREAMS = 32
 ROUNDS = 5
-SHORT_REPLY, USUAL_REPLY = 10, 200  # events
+SHORT_REPLY, USUAL_REPLY, LONG_REPLY = 10, 40, 200  # events
 
 Scripts = list[list[bytes]]  # the requests of each stream
 
@@ -75,10 +75,10 @@ async def throughput(rig: Rig) -> None:
             await asyncio.gather(*map(play, scripts))
             return sum(map(len, scripts)) / (time.perf_counter() - started)
 
-        async def measure(size: str, next_turns: Callable[[], Scripts]) -> None:
+        async def measure(size: str, next_turns: Callable[[], Scripts], *replies: int) -> None:
             rates = defaultdict(list)
             for _ in range(ROUNDS):
-                for events in (SHORT_REPLY, USUAL_REPLY):
+                for events in replies:
                     scripts = next_turns()
                     for kind in ("one more turn", "sent again"):
                         pair = [await rate(server.url, scripts, events) for server in (relay, aurelio)]
@@ -98,12 +98,16 @@ async def throughput(rig: Rig) -> None:
             return [each.add_turn(1_000).body for each in conversations for _ in range(5)]
 
         await rate(aurelio.url, [short()])
-        await measure("4 KB", lambda: [short() for _ in range(STREAMS)])
+        await measure("4 KB", lambda: [short() for _ in range(STREAMS)], SHORT_REPLY, USUAL_REPLY, LONG_REPLY)
 
         long = [Conversation(f"l{number}") for number in range(STREAMS)]
         while len(long[0]) < 340_000:
             await rate(aurelio.url, [[each.add_turn(4_000).body] for each in long])
-        await measure("400 KB", lambda: [[each.add_turn(4_000).body for _ in range(3)] for each in long])
+
+        def three_more() -> Scripts:
+            return [[each.add_turn(4_000).body for _ in range(3)] for each in long]
+
+        await measure("400 KB", three_more, SHORT_REPLY, LONG_REPLY)
 
 
 def compare(rig: Rig, label: str, pairs: list[tuple[float, float]], limit: float = float("inf")) -> None:
