@@ -12,7 +12,7 @@ from aurelio.router.rewriting.totals import Totals
 
 NOTE = "said tokens"
 
-_counts: Memo[int | str, int] = Memo(8 << 20)
+_counts: Memo[int | str, int] = Memo(4 << 20)
 
 
 def parts_of(transcript: Transcript, results: Totals) -> dict[str, int]:

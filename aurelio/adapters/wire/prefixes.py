@@ -10,7 +10,7 @@ from msgspec import Raw
 from aurelio.adapters.wire.base import Message
 from aurelio.core.memo import ENTRY_OVERHEAD, Memo
 
-MEMO_BYTES = 24 << 20
+MEMO_BYTES = 20 << 20  # of requests; with their notes, prefixes take about three times that
 MIN_BYTES = 16 << 10  # a shorter history is parsed as quickly as it is looked up
 SAMPLE_BYTES = 512
 KEPT = 4  # of one history, so that going back a few turns finds one too

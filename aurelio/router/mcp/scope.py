@@ -48,7 +48,7 @@ class Scope:
     @property
     def profile(self) -> Profile:
         profile = profile_under(self.settings.profile(self.caller.agent), self.route)
-        asked = self.client.headers.get(PARADIGM_HEADER)
+        asked = self.client.headers.get(PARADIGM_HEADER, "").strip().lower()
         for paradigm in PARADIGMS:
             if paradigm == asked:
                 return replace(profile, paradigm=paradigm)

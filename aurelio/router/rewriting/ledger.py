@@ -12,7 +12,7 @@ from aurelio.core.memo import Memo
 from aurelio.core.records import Entry, Form, Original
 from aurelio.core.store import Store
 
-MEMO_BYTES = 20 << 20
+MEMO_BYTES = 16 << 20
 MAX_UNWRITTEN = 10_000
 SLOW_FAILURE_SECONDS = 0.5
 REST_SECONDS = 3.0  # after a slow failure, so that a locked store delays one request and not all

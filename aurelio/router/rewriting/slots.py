@@ -15,7 +15,7 @@ from aurelio.core.memo import Memo, lazy
 from aurelio.core.passage import Passage
 from aurelio.core.records import Form
 
-MEMO_BYTES = 20 << 20
+MEMO_BYTES = 16 << 20
 MAX_RESULT_CHARS = 4_000_000  # a larger result is never taken apart
 FAILED_CALL = re.compile(
     r'(?i:^\W*(?:error|failed)\b|<(?:tool_use_)?error|"success": ?false|not found|no match|could not find'

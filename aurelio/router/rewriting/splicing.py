@@ -9,7 +9,7 @@ from aurelio.core.memo import Memo
 from aurelio.router.rewriting.context import Context
 from aurelio.router.rewriting.slots import Slot
 
-MEMO_BYTES = 8 << 20
+MEMO_BYTES = 4 << 20
 
 _spliced: Memo[tuple[object, ...], bytes] = Memo(MEMO_BYTES)
 
