@@ -33,8 +33,7 @@ class Memo(Generic[K, V]):
     def put(self, key: K, value: V, size: int) -> None:
         size += ENTRY_OVERHEAD
         with self._lock:
-            if key in self._young or key in self._old:
-                self._remove(key)
+            self._remove(key)
             while self._bytes and self._bytes + size > self._max_bytes:
                 if not self._old:
                     self._old, self._young = dict(reversed(self._young.items())), {}

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -15,7 +14,6 @@ OWN_TOOL = re.compile(
 )
 
 
-@lru_cache(maxsize=1024)
 def own_tool_name(name: str) -> str | None:
     """Which of Aurelio's tools this is, under whatever prefix the agent gave it."""
     found = OWN_TOOL.search(name)

@@ -45,7 +45,7 @@ def _same_data(passage: Passage, earlier: Sequence[Shown]) -> list[Gap]:
 
 
 def _matches(lines: Sequence[str], earlier: Sequence[Shown], shortest: int) -> Iterator[Match]:
-    wanted = set(lines if earlier else ())
+    wanted = set(lines)
     starts: dict[str | None, list[tuple[Shown, int]]] = {}
     for shown in earlier:
         if wanted.isdisjoint(shown.lines):

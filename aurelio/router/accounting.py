@@ -122,7 +122,7 @@ def _count_savings(
             fresh = of_new.get(stage, 0)
             add(f"stage.{stage}.{name}", tokens, (tokens - fresh) * old_price + fresh * new_price)
     # A re-fetch also took a request of its own, unless the model had other calls to make anyway.
-    if new.lost and (fetched := outcome.first_sent) and all(slot.form.refetches for slot in fetched):
+    if (fetched := outcome.first_sent) and all(slot.form.refetches for slot in fetched):
         request = (history + fixed) * old_price + CALL_TOKENS * prices.output
         add(f"stage.{fetched[0].form.refetches}.lost", history + fixed, request)
     if outcome.broke_cache:

@@ -6,10 +6,10 @@ import random
 import re
 import time
 from contextlib import closing
-from dataclasses import replace
 from operator import attrgetter
 
 from aiohttp import web
+from msgspec.structs import replace
 from multidict import CIMultiDict
 
 from aurelio.adapters.agents import AGENTS, detect_agent
@@ -18,18 +18,16 @@ from aurelio.adapters.wire import wire_for
 from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.errors import RequestError
 from aurelio.core.settings.rewriting import PARADIGMS, Profile
-from aurelio.core.tools import Caller
 from aurelio.router.bodies import ReplyTap, decode_body, read_body
 from aurelio.router.conversations import conversation_id
 from aurelio.router.exchange import Exchange
 from aurelio.router.guard import PREFIX
+from aurelio.router.paradigms import PARADIGM_HEADER, under_header
 from aurelio.router.rewriting.settlement import Job
 from aurelio.router.routing import ROUTER
 from aurelio.router.services import SERVICES, Services, caller_of
 
-PARADIGM_HEADER = "x-aurelio-paradigm"
 REQUEST_ID_HEADER = "x-aurelio-request-id"
-OWN_HEADERS = re.compile(r"^x-aurelio-.*", re.IGNORECASE | re.MULTILINE)
 INLINE_BYTES = 512 << 10  # a body this small is parsed in about the time that it takes to wake a thread
 CLIENT_LEFT = 499
 UNROUTED = Profile()
@@ -113,7 +111,7 @@ async def _understand(exchange: Exchange, agent_name: str | None) -> None:
     tools = transcript.tool_names if transcript else frozenset()
     agent = AGENTS[agent_name] if agent_name else detect_agent(headers, tools)
     conversation = conversation_id(agent, headers, transcript) if transcript else None
-    exchange.caller = Caller(exchange.caller.owner, exchange.caller.admin, agent.name, conversation)
+    exchange.caller = replace(exchange.caller, agent=agent.name, conversation=conversation)
     exchange.profile = exchange.settings.profile(agent.name)
     exchange.role = agent.role(headers, has_tools=bool(tools))
 
@@ -128,15 +126,12 @@ def _parse(exchange: Exchange) -> None:
 
 def _apply_paradigm_header(exchange: Exchange) -> None:
     """It outranks the route. Aurelio's own headers go no further."""
-    if not (own := OWN_HEADERS.findall("\n".join(exchange.headers))):
-        return
-    wanted = exchange.headers.get(PARADIGM_HEADER, "").strip().lower()
-    for name in own:
+    profile = under_header(exchange.profile, exchange.headers)
+    for name in [name for name in exchange.headers if name.lower().startswith("x-aurelio-")]:
         exchange.headers.popall(name, None)
-    if wanted in PARADIGMS:
-        exchange.profile = replace(exchange.profile, paradigm=PARADIGMS[PARADIGMS.index(wanted)])
-    elif wanted:
+    if profile is None:
         raise RequestError(400, f"The {PARADIGM_HEADER} header must be one of {', '.join(PARADIGMS)}.")
+    exchange.profile = profile
 
 
 async def _rewrite(services: Services, exchange: Exchange, transcript: Transcript) -> None:

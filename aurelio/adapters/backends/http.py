@@ -5,7 +5,6 @@ import io
 import os
 import ssl
 from collections.abc import AsyncIterator, Mapping
-from contextlib import nullcontext
 
 import aiohttp
 from multidict import CIMultiDict
@@ -29,7 +28,6 @@ HOP_BY_HOP = (
 SET_BY_THE_CLIENT = ("Host", "Content-Length", "Expect")
 NEVER_INVENTED = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
 MAX_HEADER_BYTES = 64 * 1024
-BUFFERED_BYTES = 16 * 1024  # so much always fits into a socket's buffers
 LARGE_BODY_BYTES = 1024 * 1024  # beyond this it is written in pieces, between which other streams move
 # Longer than the pause between two turns, so that a turn seldom pays for a TLS handshake, and shorter
 # than the minute after which load balancers hang up.
@@ -65,7 +63,7 @@ class HttpClient:
         try:
             if origin not in self._proxies:
                 await asyncio.to_thread(self._prepare_for, url)
-            async with asyncio.timeout(limit) if len(body) > BUFFERED_BYTES else nullcontext():
+            async with asyncio.timeout(limit):
                 response = await self._connected().request(
                     method,
                     url,
@@ -113,11 +111,8 @@ class HttpClient:
 def end_to_end(headers: Mapping[str, str], *also_dropped: str) -> CIMultiDict[str]:
     """A copy without the headers that describe one connection."""
     kept = CIMultiDict(headers)
-    if "Connection" in kept:
-        also_dropped += tuple(map(str.strip, kept["Connection"].split(",")))
-    for name in HOP_BY_HOP + also_dropped:
-        if name in kept:
-            del kept[name]
+    for name in (*HOP_BY_HOP, *also_dropped, *kept.get("Connection", "").split(",")):
+        kept.popall(name.strip(), None)
     return kept
 
 

@@ -126,9 +126,6 @@ class Transcript:
         keep_prefix(self.wire.name, history, prefix, extending=known)
         return prefix
 
-    def prose(self, index: int) -> str:
-        return self.messages[index].prose
-
     @lazy
     def toolbox(self) -> Toolbox:
         declared = self.fields.get("tools", b"")
@@ -148,8 +145,6 @@ class Transcript:
         """Whether the model may see more, or less, than this request holds."""
         if self.known.compacted or any(map(attrgetter("compaction"), self._later_messages)):
             return True
-        if self.fields.keys().isdisjoint(("previous_response_id", "conversation", "context_management")):
-            return False
         if self.field("previous_response_id") or self.field("conversation"):
             return True
         management = self.field("context_management") or []

@@ -30,7 +30,6 @@ class ServerSettings(Section):
 
 
 @functools.lru_cache(maxsize=256)
-@functools.lru_cache(maxsize=256)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback

@@ -1,7 +1,7 @@
 """What one client may see and call, from the settings, its agent and its route."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from aurelio.adapters.backends.mcp.backend import Backend
@@ -13,9 +13,9 @@ from aurelio.core.settings.routing import RouteSettings
 from aurelio.core.tools import Caller
 from aurelio.router.mcp.clients import Client
 from aurelio.router.mcp.names import Offer
+from aurelio.router.paradigms import PARADIGM_HEADER, under_header
 from aurelio.router.routing.rules import profile_under, tool_route
 
-PARADIGM_HEADER = "X-Aurelio-Paradigm"
 NO_RULES = McpAgent()
 
 
@@ -47,13 +47,9 @@ class Scope:
 
     @property
     def profile(self) -> Profile:
-        profile = profile_under(self.settings.profile(self.caller.agent), self.route)
-        asked = self.client.headers.get(PARADIGM_HEADER, "").strip().lower()
-        for paradigm in PARADIGMS:
-            if paradigm == asked:
-                return replace(profile, paradigm=paradigm)
-        if asked:
-            raise McpError(INVALID_PARAMS, f"{PARADIGM_HEADER} is one of {', '.join(PARADIGMS)}.")
+        routed = profile_under(self.settings.profile(self.caller.agent), self.route)
+        if (profile := under_header(routed, self.client.headers)) is None:
+            raise McpError(INVALID_PARAMS, f"{PARADIGM_HEADER.title()} is one of {', '.join(PARADIGMS)}.")
         return profile
 
     def includes(self, backend: Backend) -> bool:

@@ -47,8 +47,6 @@ def run_chain(whole: Form, layouts: Sequence[Layout], plan: Plan, surroundings: 
 
 
 def _assemble(layouts: Sequence[Layout], passages: Sequence[Passage], unwrap: bool) -> tuple[str, ...]:
-    if len(layouts) == 1:
-        return (layouts[0].assemble(passages, unwrap),)
     remaining = iter(passages)
     return tuple(layout.assemble([next(remaining) for _ in layout.passages], unwrap) for layout in layouts)
 

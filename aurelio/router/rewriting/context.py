@@ -35,7 +35,7 @@ class Context:
         places: set[int] = set()
         for name in file_names:
             places.update(self._file_places.get(name, ()))
-        return [self.slots[place] for place in sorted(places, reverse=True)] if places else []
+        return [self.slots[place] for place in sorted(places, reverse=True)]
 
     def replay(self, slot: Slot, forms: Sequence[Form]) -> bool:
         """Take the earliest form whose dependencies are here. Lists only grow, so the choice is stable."""

@@ -29,8 +29,6 @@ def same_file(one: str, other: str) -> bool:
 def about(before: Context, paths: Sequence[str], current: Slot | None = None) -> list[tuple[Slot, Answer]]:
     """The reads and edits of those files, the latest first."""
     alike = before.naming(map(file_name, paths))
-    if not (alike or current):
-        return []
     return [
         (slot, slot.answer)
         for slot in ([current, *alike] if current else alike)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
-from functools import partial
+from functools import cache, partial
 from typing import cast
 
 from msgspec import structs
@@ -34,14 +34,13 @@ ALWAYS_PACKED = frozenset({"compress", "toon"})  # these need nothing of the res
 log = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Shortener:
     situation: Situation
     now: float
     messages: Sequence[Message] = ()
     tools: frozenset[str] = frozenset()
     recall_tool: str = ""
-    _found: tuple[tuple[Context, int], Interest] | None = None
 
     def first_form(self, before: Context, slot: Slot, answer: Answer) -> Form:
         """Never raises: whatever goes wrong, the result goes whole."""
@@ -69,12 +68,6 @@ class Shortener:
     def _spoken(self) -> Interest:
         return spoken_interest(self.messages)
 
-    def _interest(self, before: Context) -> Interest:
-        """The latest is kept, since every passage of a result asks."""
-        if not self._found or self._found[0] != (before, len(before.slots)):
-            self._found = (before, len(before.slots)), with_findings(self._spoken, before.slots)
-        return self._found[1]
-
     def _measured(self, whole: Form, answer: Answer, refetches: str) -> Form:
         # Counting only so much understates the saving on a huge result, and bounds the time.
         tokens = sum([count_tokens(text[:MAX_RESULT_CHARS]) for text in answer.texts])
@@ -90,7 +83,7 @@ class Shortener:
         layouts = answer.layouts()
         surroundings = Surroundings(
             earlier=partial(earlier.sources, before, slot),
-            interest=partial(self._interest, before),
+            interest=cache(lambda: with_findings(self._spoken, before.slots)),
             # Through the shell, numbers come only to a model that asked for them.
             needs_numbers=answer.agent.needs_numbers or answer.call.name in answer.agent.shell_tools,
             tool=answer.call.name,
@@ -169,7 +162,7 @@ def untouchable(answer: Answer, profile: Profile) -> str:
     name, intent = answer.call.name, answer.intent
     if intent.action == "own" and own_tool_name(name) != "aurelio_search" and not answer.agent.enveloped:
         return "It comes from Aurelio's own tools or gateway, and is not shortened twice."
-    if profile.exempt_tools and any(fnmatch(name, pattern) for pattern in profile.exempt_tools):
+    if any(fnmatch(name, pattern) for pattern in profile.exempt_tools):
         return "This tool is exempt."
     for pattern in profile.exempt_paths:
         glob = "*/" + pattern.replace("\\", "/")
@@ -180,9 +173,8 @@ def untouchable(answer: Answer, profile: Profile) -> str:
 
 def _kind(answer: Answer) -> Kind:
     passages = answer.passages() if answer.chars >= MIN_CHARS else []
-    if len(passages) > 1:
-        return max(passages, key=lambda passage: sum(map(len, passage.lines))).kind
-    return passages[0].kind if passages else "other"
+    largest = max(passages, key=lambda passage: sum(map(len, passage.lines)), default=None)
+    return largest.kind if largest else "other"
 
 
 def _must_see_all(before: Context, answer: Answer) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 
 from msgspec import Struct
 
@@ -122,8 +123,7 @@ class SlotFinder:
         self._last_key, self._last_turn = "", 0
 
     def copy(self) -> "SlotFinder":
-        other = SlotFinder.__new__(SlotFinder)
-        other.__dict__ = self.__dict__.copy()
+        other = copy(self)
         other._calls, other._times_seen = self._calls.copy(), self._times_seen.copy()
         return other
 

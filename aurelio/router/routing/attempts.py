@@ -6,7 +6,6 @@ import math
 import random
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import nullcontext
 from email.utils import parsedate_to_datetime
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
@@ -97,7 +96,7 @@ class Attempts:
         patience = stop.backend.settings.first_byte_seconds if streamed and not last else None
         try:
             await self._dispatcher.prepare(self._exchange, stop)
-            async with asyncio.timeout(patience) if patience else nullcontext():
+            async with asyncio.timeout(patience):
                 reply = await self._dispatcher.open(self._exchange, stop, self._plan.instructions)
                 await _check(reply, final, streamed)
         except TimeoutError as error:
@@ -107,8 +106,7 @@ class Attempts:
         except ConfigError as error:
             raise Failure(str(error).rstrip("."), lasting=True) from error
         self._health.answered(stop.lane(self._exchange.caller.owner), time.monotonic() - started)
-        if reply.whole is None:
-            reply.chunks = self._watched(stop, reply.chunks)
+        reply.chunks = self._watched(stop, reply.chunks)
         return reply
 
     async def _watched(self, stop: Stop, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -139,14 +139,12 @@ def _offered(request: web.Request) -> str | None:
 
 def _without_tokens(request: web.Request) -> web.Request:
     """No handler sees a token, whichever header holds it, so none can pass it on."""
-    if OWN_HEADER not in request.headers and not SECRET.search(" ".join(request.headers.values())):
-        return request
     kept = [
         (name, value)
         for name, value in request.headers.items()
         if not (SECRET.search(value) or name.lower() == OWN_HEADER.lower())
     ]
-    return request.clone(headers=kept)
+    return request if len(kept) == len(request.headers) else request.clone(headers=kept)
 
 
 def _refusal(request: web.Request, message: str) -> RequestError:

@@ -51,6 +51,8 @@ async def test_results_take_the_chain_unless_the_paradigm_says_not(start_gateway
     assert all(row["title"] in short for row in rows(40))
     async with gateway.connect(agent="opencode", headers={"x-aurelio-paradigm": "standard"}) as client:
         assert await say(client, "s__table", count=40) == whole
+    async with gateway.connect(agent="opencode", headers={"X-Aurelio-Paradigm": "Standard"}) as client:
+        assert await say(client, "s__table", count=40) == whole
 
 
 @pytest.mark.parametrize(

@@ -17,14 +17,17 @@ class SqliteHistory:
         self._database = database
 
     def log(self, records: Sequence[RequestRecord]) -> None:
-        distinct = {record.id: record for record in reversed(records)}
-        rows = {r.id: (r.id, r.time, r.owner, r.conversation, _text(r)) for r in distinct.values()}
+        new: dict[str, RequestRecord] = {}
+        for record in records:
+            new.setdefault(record.id, record)
+        texts = {name: _text(record) for name, record in new.items()}
         with self._database.writing() as connection:
             query = "SELECT id FROM requests WHERE id IN ({values})"
-            for (logged,) in execute_for(connection, query, [(name,) for name in rows]):
-                del rows[logged]
-            execute_for(connection, "INSERT INTO requests {values}", [*reversed(rows.values())])
-            touched = _conversations_with(connection, [distinct[name] for name in reversed(rows)])
+            for (logged,) in execute_for(connection, query, [(name,) for name in new]):
+                del new[logged]
+            rows = [(r.id, r.time, r.owner, r.conversation, texts[r.id]) for r in new.values()]
+            execute_for(connection, "INSERT INTO requests {values}", rows)
+            touched = _conversations_with(connection, list(new.values()))
             execute_for(
                 connection,
                 "INSERT OR REPLACE INTO conversations {values}",
@@ -91,6 +94,7 @@ class SqliteHistory:
 def _conversations_with(
     connection: sqlite3.Connection, records: Sequence[RequestRecord]
 ) -> list[Conversation]:
+    # As one row, for the reason that `execute_for` gives.
     query = (
         "SELECT '[' || coalesce(group_concat(record), '') || ']'"
         " FROM ({values}) CROSS JOIN conversations ON owner = column1 AND id = column2"
