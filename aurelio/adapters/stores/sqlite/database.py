@@ -5,13 +5,14 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from aurelio.adapters.stores.sqlite.checkpoints import BACKSTOP_PAGES, Checkpoints
 from aurelio.adapters.stores.sqlite.schema import MIGRATIONS
 from aurelio.core.errors import StoreError
 
@@ -37,37 +38,29 @@ def execute_for(
 class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._idle: list[sqlite3.Connection] = []
+        self._readers: list[sqlite3.Connection] = []
+        # One connection does all the writing, so that its pages and statements stay cached.
+        self._writers: list[sqlite3.Connection] = []
         # SQLite waits for a lock by sleeping, so our own threads queue here instead.
-        self._writer = threading.Lock()
+        self._writing, self._opening = threading.Lock(), threading.Lock()
+        self.checkpoints = Checkpoints(self.reading, self._writing)
 
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
-            try:
-                yield connection
-            except BaseException:
-                connection.close()  # which rolls back
-                raise
-            self._idle.append(connection)
-        except FAILURES as error:
-            raise StoreError(f"Cannot use {self._path}: {error}.") from error
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return self._borrowed(self._readers)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        with self.reading() as connection:
-            if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-                raise sqlite3.OperationalError("database is locked")
-            try:
+        if not self._writing.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise StoreError(f"Cannot use {self._path}: database is locked.")
+        try:
+            with self._borrowed(self._writers) as connection:
+                changes = connection.total_changes
                 connection.execute("BEGIN IMMEDIATE")
                 with connection:
                     yield connection
-            finally:
-                self._writer.release()
+                self.checkpoints.note(connection.total_changes - changes)
+        finally:
+            self._writing.release()
 
     def delete_in_batches(self, statements: Sequence[str], rows: Sequence[tuple[object, ...]]) -> None:
         """Run the statements for each row, and give the space back to the disk."""
@@ -79,12 +72,30 @@ class Database:
                 connection.executescript("PRAGMA incremental_vacuum")
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        self.checkpoints.finish()
+        for idle in (self._readers, self._writers):
+            while idle:
+                idle.pop().close()
+
+    @contextmanager
+    def _borrowed(self, idle: list[sqlite3.Connection]) -> Iterator[sqlite3.Connection]:
+        try:
+            try:
+                connection = idle.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                yield connection
+            except BaseException:
+                connection.close()  # which rolls back
+                raise
+            idle.append(connection)
+        except FAILURES as error:
+            raise StoreError(f"Cannot use {self._path}: {error}.") from error
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._writer:
+        with self._opening:
             # SQLite gives its side files this file's mode. Closing a second descriptor would drop its locks.
             if not self._path.exists():
                 os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -95,7 +106,7 @@ class Database:
                 self._migrate(connection)
                 # In WAL mode, a commit at this level survives a killed process without waiting for the disk.
                 connection.execute("PRAGMA synchronous = NORMAL")
-                connection.execute("PRAGMA wal_autocheckpoint = 4000")  # pages; a checkpoint does wait
+                connection.execute(f"PRAGMA wal_autocheckpoint = {BACKSTOP_PAGES}")
                 connection.execute("PRAGMA secure_delete = ON")
                 connection.execute("PRAGMA cache_size = -1024")
             except BaseException:

@@ -70,8 +70,7 @@ class SqliteResults:
 
     def purge(self, owner: str | None = None) -> int:
         deleted = self._delete("SELECT key FROM keys WHERE ?1 IS NULL OR owner = ?1", (owner,))
-        with self._database.reading() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds the deleted text
+        self._database.checkpoints.erase_log()
         return deleted
 
     def _delete(self, selection: str, parameters: tuple[object, ...]) -> int:

@@ -1,0 +1,50 @@
+"""Emptying the write-ahead log. That waits for the disk, so no request's commit should have to do it."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+
+from aurelio.core.errors import StoreError
+
+ROWS_BETWEEN = 3000
+ERASE_SECONDS = 5
+BACKSTOP_PAGES = 16_000  # from here on a commit does it after all, as when a few rows are very large
+
+
+class Checkpoints:
+    def __init__(
+        self, connected: Callable[[], AbstractContextManager[sqlite3.Connection]], writer: threading.Lock
+    ) -> None:
+        self._connected, self._writer = connected, writer
+        self._rows = 0
+        self._thread: threading.Thread | None = None
+
+    def note(self, rows: int) -> None:
+        """Called after a commit, with the writer's lock held."""
+        self._rows += rows
+        if self._rows >= ROWS_BETWEEN and not (self._thread and self._thread.is_alive()):
+            self._rows = 0
+            self._thread = threading.Thread(target=self._run, name="checkpoint", daemon=True)
+            self._thread.start()
+
+    def erase_log(self) -> None:
+        """For what was deleted, which the log still holds. SQLite does not wait for another checkpoint."""
+        deadline = time.monotonic() + ERASE_SECONDS
+        with self._connected() as connection:
+            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.02)
+
+    def finish(self) -> None:
+        if self._thread:
+            self._thread.join()
+
+    def _run(self) -> None:
+        with suppress(StoreError), self._connected() as connection:  # the log keeps all until the next try
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            # The log only starts over once all of it is copied, so writers wait while the rest is.
+            with self._writer:
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
