@@ -8,9 +8,10 @@ import xxhash
 from msgspec import Raw
 
 from aurelio.adapters.wire.base import Message
-from aurelio.core.memo import ENTRY_OVERHEAD, Memo
+from aurelio.core.memo import ENTRY_OVERHEAD, GrowingMemo
 
-MEMO_BYTES = 20 << 20  # of requests; with their notes, prefixes take about three times that
+# Of requests. With their notes, prefixes take up to three times that.
+USUAL_BYTES, MOST_BYTES = 12 << 20, 192 << 20
 MIN_BYTES = 16 << 10  # a shorter history is parsed as quickly as it is looked up
 SAMPLE_BYTES = 512
 KEPT = 4  # of one history, so that going back a few turns finds one too
@@ -39,7 +40,7 @@ NO_PREFIX = Prefix(0, 0, [], 0, False)
 
 # A new request does not say how long its prefix is. So each is filed under a sample of its bytes at the
 # last power of two, and a request tries its own samples from the longest down.
-_prefixes: Memo[tuple[str, int, int], list[Prefix]] = Memo(MEMO_BYTES)
+_prefixes: GrowingMemo[tuple[str, int, int], list[Prefix]] = GrowingMemo(USUAL_BYTES, MOST_BYTES)
 
 
 def find_prefix(wire: str, history: memoryview) -> Prefix:

@@ -19,11 +19,11 @@ from aurelio.adapters.wire.toolbox import Toolbox, read_toolbox
 from aurelio.core.errors import RequestError
 from aurelio.core.memo import Memo, lazy
 
-MEMO_BYTES = 16 << 20
+MEMO_BYTES = 8 << 20
 STAND_IN = b'"%s"' % secrets.token_hex(16).encode()  # a JSON value that no request holds
 
 _messages: Memo[tuple[str, int], Message] = Memo(MEMO_BYTES)
-_toolboxes: Memo[int, Toolbox] = Memo(MEMO_BYTES // 8)
+_toolboxes: Memo[int, Toolbox] = Memo(MEMO_BYTES // 4)
 
 
 class Transcript:
