@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from aurelio.core.errors import StoreError
@@ -13,6 +13,7 @@ from aurelio.core.store import History
 from aurelio.core.tools import Caller
 from aurelio.router.accounting import account
 from aurelio.router.rewriting.ledger import Ledger
+from aurelio.router.rewriting.slots import Slot
 
 if TYPE_CHECKING:
     from aurelio.router.exchange import Exchange
@@ -100,7 +101,7 @@ class Journal:
         record = exchange.record = account(exchange, with_parts=not self._behind)
         self._records.append(record)
         self._counted.append((exchange.time, exchange.caller, record.model, record.counts))
-        if exchange.outcome:
+        if exchange.outcome and _first_this_minute(exchange.outcome.slots, exchange.time):
             self._ledger.note_use([slot.key for slot in exchange.outcome.slots])
 
     def _write(self) -> None:
@@ -110,3 +111,11 @@ class Journal:
         if self._tallies:
             self._history.add_tallies([Tally(*group, counts) for group, counts in self._tallies.items()])
             self._tallies.clear()
+
+
+def _first_this_minute(slots: Sequence[Slot], now: float) -> bool:
+    """A history's use is noted once a minute. Its latest forms show when it was last sent."""
+    for slot in reversed(slots):
+        if slot.form.created != now:
+            return slot.form.created // 60 != now // 60
+    return False

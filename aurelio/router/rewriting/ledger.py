@@ -113,6 +113,8 @@ class Ledger:
         """Tell the store which keys were used, and what was sent while it was away."""
         with self._lock:
             used, self._used = list(self._used), set()
+        for key in used:
+            self._known.get(key)  # a known prefix asks for none of its forms, but an outage may need them
         try:
             if used:
                 self._results.touch(used, time.time())

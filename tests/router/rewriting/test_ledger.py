@@ -220,15 +220,33 @@ def test_after_a_purge_a_running_server_sends_no_gap_without_its_original(start_
     assert server.send(conversation.chat()) == [pytest_log()]
 
 
-def test_retention_counts_from_the_last_use(pipeline):
+@pytest.mark.parametrize("next_turn", [lambda c: c, Conversation.chat, lambda c: c.run("ls", "a.py")])
+async def test_retention_counts_from_the_last_use(pipeline, aurelio, next_turn):
     long_ago = time.time() - 40 * 86400
     live, dead = (Conversation().read("/app/orders.py", SOURCE) for _ in range(2))
     pipeline.send(dead, now=long_ago)
     short = pipeline.send(live, now=long_ago)
-    pipeline.services.ledger.note_use([slot.key for slot in pipeline.outcome.slots])
-    upkeep.sweep(pipeline.services, time.time())
-    assert pipeline.send(live.chat()) == short
+    await aurelio.send(next_turn(live), prefix="/agents/claude-code")
+    await aurelio.settle()
+    upkeep.sweep(aurelio.services, time.time())
+    assert pipeline.send(live.chat())[:1] == short
     assert pipeline.send(dead.chat()) == [numbered(SOURCE)]
+
+
+def test_forms_in_use_stay_in_memory_for_an_outage(start_pipeline, monkeypatch):
+    monkeypatch.setattr(ledger, "MEMO_BYTES", 60_000)
+    pipeline, live = start_pipeline(), Conversation().read("/app/orders.py", SOURCE)
+    short, keys = pipeline.send(live), [slot.key for slot in pipeline.outcome.slots]
+    for _ in range(40):
+        pipeline.send(Conversation().read("/app/other.py", SOURCE))
+        pipeline.services.ledger.note_use(keys)
+        pipeline.services.ledger.flush()
+
+    def refuse(keys):
+        raise StoreError("The store is away.")
+
+    monkeypatch.setattr(pipeline.services.store.results, "forms", refuse)
+    assert pipeline.send(live.chat()) == short
 
 
 def test_the_key_formula_is_fixed():
