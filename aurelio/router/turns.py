@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sized
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
@@ -13,7 +14,8 @@ from aurelio.router.rewriting.settlement import Job
 T = TypeVar("T")
 TURN_SECONDS = 0.025
 MAX_TOGETHER = 32
-LULL_SECONDS, GATHER_SECONDS = 0.002, 0.02
+GATHER_SECONDS = 0.02
+IDLE_SECONDS = 0.0001  # a pass of the event loop that is over sooner found nothing to do
 TOGETHER_BYTES = 512 << 10  # of one request's messages, beyond those that were parsed before
 
 
@@ -28,13 +30,16 @@ class Turns:
         self._turn = asyncio.Lock()
         self._waiting: list[tuple[Job, asyncio.Future[Outcome | None]]] = []
         self._tasks: set[asyncio.Task[None]] = set()
+        # Always the same thread while it is free, since each that is used holds on to memory of its own.
+        self._thread = ThreadPoolExecutor(1, "rewriting")
+        self._thread_is_busy = False
 
     async def rewrite(self, job: Job) -> Outcome:
         small = job.transcript.parsed_bytes <= TOGETHER_BYTES
         if small and (outcome := await self._join(job)):
             return outcome
         async with self._turn:
-            running = await _given_a_turn(partial(self._rewriter.rewrite, job))
+            running = await self._given_a_turn(partial(self._rewriter.rewrite, job))
         return await running
 
     def _join(self, job: Job) -> asyncio.Future[Outcome | None]:
@@ -48,13 +53,29 @@ class Turns:
 
     async def _take_turn(self, group: list[tuple[Job, asyncio.Future[Outcome | None]]]) -> None:
         async with self._turn:
-            await _while_growing(group)
+            await _gather(group)
             if self._waiting is group:
                 self._waiting = []
-            running = await _given_a_turn(partial(self._together, [job for job, _ in group]))
+            running = await self._given_a_turn(partial(self._together, [job for job, _ in group]))
         for (_, waiter), outcome in zip(group, await running, strict=True):
             if not waiter.cancelled():
                 waiter.set_result(outcome)
+
+    async def _given_a_turn(self, work: Callable[[], T]) -> asyncio.Future[T]:
+        def in_own_thread() -> T:
+            try:
+                return work()
+            finally:
+                self._thread_is_busy = False
+
+        loop = asyncio.get_running_loop()
+        if self._thread_is_busy:
+            running = loop.run_in_executor(None, work)
+        else:
+            self._thread_is_busy = True
+            running = loop.run_in_executor(self._thread, in_own_thread)
+        await asyncio.wait([running], timeout=TURN_SECONDS)
+        return running
 
     def _together(self, jobs: list[Job]) -> list[Outcome | None]:
         try:
@@ -63,15 +84,13 @@ class Turns:
             return [None] * len(jobs)
 
 
-async def _while_growing(group: Sized) -> None:
-    """A flood is served faster in large groups. A request that has no company never waits here."""
-    size, until = 1, time.monotonic() + GATHER_SECONDS
-    while size < len(group) < MAX_TOGETHER and time.monotonic() < until:
-        size = len(group)
-        await asyncio.sleep(LULL_SECONDS)
+async def _gather(group: Sized) -> None:
+    """A flood is served faster in large groups, so one stays open while the event loop has other work.
 
-
-async def _given_a_turn(work: Callable[[], T]) -> asyncio.Future[T]:
-    running = asyncio.get_running_loop().run_in_executor(None, work)
-    await asyncio.wait([running], timeout=TURN_SECONDS)
-    return running
+    A request that has no company never waits here.
+    """
+    until = time.monotonic() + GATHER_SECONDS
+    while 1 < len(group) < MAX_TOGETHER and (began := time.monotonic()) < until:
+        await asyncio.sleep(0)
+        if time.monotonic() - began < IDLE_SECONDS:
+            return
