@@ -44,7 +44,9 @@ def _count(text: str) -> int:
         _chars_since_clearing = 0
         tokenizer.clear_cache()
     try:
-        return len(tokenizer.encode_ordinary(text))
+        if "<|" in text:  # perhaps a special token's spelling, which `encode_flat` would count as one
+            return len(tokenizer.encode_ordinary(text))
+        return len(tokenizer.encode_flat(text)) // 4
     except UnicodeEncodeError:  # half an emoji
         whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return len(tokenizer.encode_ordinary(whole))

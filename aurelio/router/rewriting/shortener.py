@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
-from functools import cache, partial
+from functools import partial
 from typing import cast
 
 from msgspec import structs
@@ -12,7 +12,7 @@ from msgspec import structs
 from aurelio.adapters.wire.base import Message
 from aurelio.core import markers
 from aurelio.core.instructions import is_instructions
-from aurelio.core.memo import lazy
+from aurelio.core.memo import lazy, once
 from aurelio.core.passage import Kind
 from aurelio.core.records import Form, Original, recall_id
 from aurelio.core.settings.rewriting import Profile
@@ -34,7 +34,7 @@ ALWAYS_PACKED = frozenset({"compress", "toon"})  # these need nothing of the res
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shortener:
     situation: Situation
     now: float
@@ -83,7 +83,7 @@ class Shortener:
         layouts = answer.layouts()
         surroundings = Surroundings(
             earlier=partial(earlier.sources, before, slot),
-            interest=cache(lambda: with_findings(self._spoken, before.slots)),
+            interest=once(lambda: with_findings(self._spoken, before.slots)),
             # Through the shell, numbers come only to a model that asked for them.
             needs_numbers=answer.agent.needs_numbers or answer.call.name in answer.agent.shell_tools,
             tool=answer.call.name,

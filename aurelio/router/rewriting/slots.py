@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 
 from msgspec import Struct
 
@@ -15,8 +14,9 @@ from aurelio.core.calls import Call, Intent
 from aurelio.core.memo import Memo, lazy
 from aurelio.core.passage import Passage
 from aurelio.core.records import Form
+from aurelio.router.rewriting.vocabulary import vocabulary_of
 
-MEMO_BYTES = 16 << 20
+MEMO_BYTES = 8 << 20
 MAX_RESULT_CHARS = 4_000_000  # a larger result is never taken apart
 FAILED_CALL = re.compile(
     r'(?i:^\W*(?:error|failed)\b|<(?:tool_use_)?error|"success": ?false|not found|no match|could not find'
@@ -73,6 +73,11 @@ class Answer:
         """Few agents set the error flag, so their wording counts too."""
         return self.result.failed or any(FAILED_CALL.search(text, 0, 400) for text in self.texts)
 
+    @lazy
+    def vocabulary(self) -> Sequence[int]:
+        """Every batch of ageing looks through the whole history."""
+        return vocabulary_of("\n".join([text[:MAX_RESULT_CHARS] for text in self.texts]))
+
     def layouts(self) -> list[Layout]:
         found = _layouts.get(self)
         if found is None:
@@ -108,7 +113,7 @@ class Slot(Struct, gc=False):
 
 
 _answers: Memo[tuple[str, str, int, int, int], Answer] = Memo(MEMO_BYTES)
-_layouts: Memo[Answer, list[Layout]] = Memo(MEMO_BYTES // 3)
+_layouts: Memo[Answer, list[Layout]] = Memo(MEMO_BYTES * 2 // 3)
 
 
 class SlotFinder:
@@ -123,7 +128,10 @@ class SlotFinder:
         self._last_key, self._last_turn = "", 0
 
     def copy(self) -> "SlotFinder":
-        other = copy(self)
+        other = SlotFinder(self._agent, self._owner)
+        other.messages_read = self.messages_read
+        other._turn, other._last_reply, other._signed = self._turn, self._last_reply, self._signed
+        other._last_key, other._last_turn = self._last_key, self._last_turn
         other._calls, other._times_seen = self._calls.copy(), self._times_seen.copy()
         return other
 

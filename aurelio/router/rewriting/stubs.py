@@ -2,26 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aurelio.core import markers
 from aurelio.core.records import Form, recall_id
 from aurelio.middleware.mentions import COMPOUND
 from aurelio.router.rewriting.interest import said_in
 from aurelio.router.rewriting.shortener import Shortener, replaced
-from aurelio.router.rewriting.slots import MAX_RESULT_CHARS, Answer, Slot, answered
+from aurelio.router.rewriting.slots import Answer, Slot, answered
+from aurelio.router.rewriting.vocabulary import vocabulary_of, word_hash
 
 MAX_NAMES = 10
-NON_WORD_TO_SPACE = bytes(code if re.match(rb"\w", bytes([code])) else 32 for code in range(256))
 KEYWORDS = "def class func fn function type struct interface enum trait const message"
 AFTER_KEYWORD = "|".join(
     rf"{word} (?<!\w{word} )(?:\([^()\n]{{1,80}}\) )?(\w{{4,60}})" for word in KEYWORDS.split()
 )
 C_FUNCTION = r"(?:[a-z]\w*+ )+\**(\w{4,60})\("
-FIELD = r"[\t ]{0,4}(?:pub |export )?(\w{4,60}+)(?:\??: | +[\w*\[.\]]+(?: +`|$| +//)| += )"
+INDENT = r"[\t ]{0,4}+"
+FIELD = INDENT + r"(?:pub |export )?(\w{4,60}+)(?:\??: | +[\w*\[.\]]+(?: +`|$| +//)| += )"
 # A pattern, not a parser, because searches and diffs show definitions too and a batch holds many results.
 # Every branch begins with a fixed character, which lets the search skip ahead.
-DEFINITION = re.compile(rf"{AFTER_KEYWORD}|\n(?!{AFTER_KEYWORD})(?:{C_FUNCTION}|{FIELD})", re.MULTILINE)
+DEFINITION = re.compile(
+    rf"{AFTER_KEYWORD}|\n(?={INDENT}\w)(?!{AFTER_KEYWORD})(?:{C_FUNCTION}|{FIELD})", re.MULTILINE
+)
 
 
 def stubs(
@@ -30,11 +33,11 @@ def stubs(
     """Each stub lists the definitions that the conversation refers to most, and no longer shows."""
     keys = {slot.key for slot, _ in going}
     definitions = {slot.key: _defined(answer) for slot, answer in going}
-    wanted = {name.encode() for names in definitions.values() for name in names if not name[0].isdigit()}
+    wanted = {word_hash(n): n for names in definitions.values() for n in names if not n[0].isdigit()}
     said = "\n".join([text for message in shortener.messages for text in said_in(message)])
-    references, visible = Counter[str](), _named_in(said, wanted)
+    references, visible = Counter[str](), _named_in(vocabulary_of(said), wanted)
     for slot, answer in answered(slots):
-        held = _named_in("\n".join([text[:MAX_RESULT_CHARS] for text in answer.texts]), wanted)
+        held = _named_in(answer.vocabulary, wanted)
         references.update(held)
         if slot.key not in keys and not slot.aged:
             visible |= held
@@ -54,10 +57,8 @@ def _defined(answer: Answer) -> list[str]:
     return list(dict.fromkeys([match[match.lastindex or 0] for matches in found for match in matches]))
 
 
-def _named_in(text: str, wanted: set[bytes]) -> set[str]:
-    """Splitting bytes is several times as fast as a pattern, and this goes over the whole history."""
-    words = text.encode("ascii", "replace").translate(NON_WORD_TO_SPACE).split()
-    return set(map(bytes.decode, wanted.intersection(words)))
+def _named_in(vocabulary: Sequence[int], wanted: Mapping[int, str]) -> set[str]:
+    return set(filter(None, map(wanted.get, vocabulary)))
 
 
 def _stub(slot: Slot, answer: Answer, names: Sequence[str], shortener: Shortener) -> Form:
