@@ -111,8 +111,9 @@ class HttpClient:
 def end_to_end(headers: Mapping[str, str], *also_dropped: str) -> CIMultiDict[str]:
     """A copy without the headers that describe one connection."""
     kept = CIMultiDict(headers)
-    for name in (*HOP_BY_HOP, *also_dropped, *kept.get("Connection", "").split(",")):
-        kept.popall(name.strip(), None)
+    named = map(str.strip, kept.get("Connection", "").split(","))
+    for name in filter(kept.__contains__, (*HOP_BY_HOP, *also_dropped, *named)):
+        del kept[name]
     return kept
 
 

@@ -6,6 +6,7 @@ import math
 import random
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import nullcontext
 from email.utils import parsedate_to_datetime
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
@@ -96,7 +97,7 @@ class Attempts:
         patience = stop.backend.settings.first_byte_seconds if streamed and not last else None
         try:
             await self._dispatcher.prepare(self._exchange, stop)
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(patience) if patience else nullcontext():
                 reply = await self._dispatcher.open(self._exchange, stop, self._plan.instructions)
                 await _check(reply, final, streamed)
         except TimeoutError as error:

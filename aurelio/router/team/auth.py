@@ -13,7 +13,7 @@ from aiohttp.typedefs import Handler
 from aurelio.core.errors import RequestError, StoreError
 from aurelio.core.settings.team import is_loopback
 from aurelio.router.services import CALLER, Services
-from aurelio.router.team.tokens import FRESH_SECONDS, SECRET, Token, Tokens, digest
+from aurelio.router.team.tokens import FRESH_SECONDS, NOTICE_SECONDS, SECRET, Token, Tokens, digest
 
 OWN_HEADER = "X-Aurelio-Token"
 XAVIER_HEADER = "X-Xavier-Token"
@@ -32,7 +32,7 @@ class Authenticator:
         self._tokens = Tokens(services.store, services.home)
         self._exposed = not is_loopback(services.settings.host)
         self._known: dict[str, Token] = {}
-        self._read_at = self._tried_at = -math.inf
+        self._read_at = self._tried_at = self._none_issued_at = -math.inf
         self._reading: asyncio.Future[bool] | None = None
         # Its own thread, so that a login never queues behind large requests.
         self._reader = ThreadPoolExecutor(1, "aurelio-tokens")
@@ -43,7 +43,7 @@ class Authenticator:
             return True
         if server.require_tokens is not None:
             return server.require_tokens
-        if self._known or self._tokens.issued:
+        if self._known or self._any_issued():
             return True
         await self._freshen()
         return bool(self._known)
@@ -70,6 +70,14 @@ class Authenticator:
 
     def close(self) -> None:
         self._reader.shutdown()
+
+    def _any_issued(self) -> bool:
+        now = time.monotonic()
+        if now - self._none_issued_at >= NOTICE_SECONDS:
+            if self._tokens.issued:
+                return True
+            self._none_issued_at = now
+        return False
 
     async def _freshen(self) -> None:
         if time.monotonic() - self._tried_at >= FRESH_SECONDS:
@@ -139,12 +147,14 @@ def _offered(request: web.Request) -> str | None:
 
 def _without_tokens(request: web.Request) -> web.Request:
     """No handler sees a token, whichever header holds it, so none can pass it on."""
+    if OWN_HEADER not in request.headers and not SECRET.search("\n".join(request.headers.values())):
+        return request
     kept = [
         (name, value)
         for name, value in request.headers.items()
         if not (SECRET.search(value) or name.lower() == OWN_HEADER.lower())
     ]
-    return request if len(kept) == len(request.headers) else request.clone(headers=kept)
+    return request.clone(headers=kept)
 
 
 def _refusal(request: web.Request, message: str) -> RequestError:

@@ -17,6 +17,7 @@ SPACE = "tokens"
 SECRET = re.compile(r"aur_[0-9a-f]{48}")
 USER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
 FRESH_SECONDS = 0.5  # how long a server trusts its copy of the tokens while the store answers
+NOTICE_SECONDS = 0.02  # how long a server without tokens can take to notice the first
 
 
 class Token(msgspec.Struct, frozen=True):
@@ -72,12 +73,13 @@ class Tokens:
         return token if token and not token.revoked else None
 
     def create(self, user: str, admin: bool = False) -> str:
-        """Returns the secret, which cannot be shown again."""
+        """Returns the secret, which cannot be shown again, when running servers ask for tokens."""
         self._check_name(user)
         secret = f"aur_{secrets.token_hex(24)}"
         hashed = digest(secret)
         self._save(hashed, Token(hashed[:8], user, admin, time.time()))
         self.note_issued()
+        time.sleep(NOTICE_SECONDS)
         return secret
 
     def revoke(self, user_or_id: str) -> list[Token]:

@@ -1,4 +1,5 @@
 import gzip
+import socket
 import ssl
 import subprocess
 
@@ -8,7 +9,7 @@ from aiohttp.test_utils import TestServer
 from multidict import CIMultiDict
 from yarl import URL
 
-from aurelio.adapters.backends.http import HttpClient, NoReply
+from aurelio.adapters.backends.http import HttpClient, NoReply, Silence
 from aurelio.adapters.backends.network import CA_FILE_VARIABLES, proxy_for
 from aurelio.core.errors import ConfigError
 from tests.support.provider import Provider
@@ -112,3 +113,12 @@ def test_a_socks_proxy_is_refused_rather_than_skipped(monkeypatch):
     monkeypatch.setenv("ALL_PROXY", "socks5://proxy.example:1080")
     with pytest.raises(ConfigError, match="HTTPS_PROXY"):
         proxy_for(URL("https://api.example"))
+
+
+async def test_a_backend_that_never_reads_the_request_counts_as_silent():
+    client, patience = HttpClient(), ClientTimeout(connect=0.2, sock_read=0.1)
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        url = URL(f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        with pytest.raises(Silence):
+            await client.open("POST", url, CIMultiDict(), b"x" * 40_000_000, patience)
+    await client.close()
