@@ -9,12 +9,12 @@ from statistics import harmonic_mean, median
 
 from benchmarks.rig import Rig, main
 from benchmarks.rig.agent import Conversation, stream
+from tests.support.processes import Server
 
 # A conversation's size, and the size of each of its results.
 SHAPES = {"4 KB": (4_000, 1_000), "400 KB": (400_000, 4_000), "4 MB": (4_000_000, 8_000)}
 STREAMS = 32
-ROUNDS = 5
-SHORT_REPLY, USUAL_REPLY, LONG_REPLY = 10, 40, 200  # events
+REPLIES = (10, 40, 200)  # events: short, usual and long
 
 Scripts = list[list[bytes]]  # the requests of each stream
 
@@ -64,50 +64,59 @@ async def latency(rig: Rig) -> None:
 
 async def throughput(rig: Rig) -> None:
     """The provider never pauses, so the proxy's own work is all there is to wait for."""
+    names = (f"s{number}" for number in itertools.count())
+
+    def short() -> list[bytes]:
+        conversations = (Conversation(next(names)) for _ in range(4))
+        return [each.add_turn(1_000).body for each in conversations for _ in range(5)]
+
     with rig.relay() as relay, rig.aurelio() as aurelio:
+        await play(rig, aurelio, [short()])
+        await compare_rates(rig, relay, aurelio, "4 KB", lambda: [short() for _ in range(STREAMS)], rounds=15)
+    for label, rounds in (("400 KB", 5), ("4 MB", 3)):
+        with rig.relay() as relay, rig.aurelio() as aurelio:
+            next_turns = await long_conversations(rig, aurelio, *SHAPES[label])
+            await compare_rates(rig, relay, aurelio, label, next_turns, rounds)
 
-        async def rate(url: str, scripts: Scripts, events: int = SHORT_REPLY) -> float:
-            async def play(bodies: list[bytes]) -> None:
-                for body in bodies:
-                    await stream(rig.client, url, body, events=events)
 
-            started = time.perf_counter()
-            await asyncio.gather(*map(play, scripts))
-            return sum(map(len, scripts)) / (time.perf_counter() - started)
+async def long_conversations(rig: Rig, aurelio: Server, size: int, result: int) -> Callable[[], Scripts]:
+    """Plays them up to nearly that size. Their lengths differ, so that they are aged in different rounds."""
+    conversations = [Conversation(f"l{number}") for number in range(STREAMS)]
+    reads = max(1, size // result // 100)  # so that none takes over 100 turns
+    while len(conversations[0]) < size - 36 * result:
+        await play(rig, aurelio, [[each.add_turn(result, reads).body] for each in conversations])
+    for lead in range(1, STREAMS):
+        await play(rig, aurelio, [[each.add_turn(result).body] for each in conversations[lead:]])
+    return lambda: [[each.add_turn(result).body for _ in range(3)] for each in conversations]
 
-        async def measure(size: str, next_turns: Callable[[], Scripts], *replies: int) -> None:
-            rates = defaultdict(list)
-            for _ in range(ROUNDS):
-                for events in replies:
-                    scripts = next_turns()
-                    for kind in ("one more turn", "sent again"):
-                        pair = [await rate(server.url, scripts, events) for server in (relay, aurelio)]
-                        rates[f"{size}, {kind}, {events} events"].append(pair)
-            for label, pairs in rates.items():
-                theirs, ours = map(median, zip(*pairs, strict=True))
-                # A median leaves out the rounds in which histories are aged.
-                overall = harmonic_mean([b for _, b in pairs]) / harmonic_mean([a for a, _ in pairs])
-                line = f"{label:36} relay {theirs:7.0f}/s   aurelio {ours:7.0f}/s  {ours / theirs:6.0%}"
-                line += f"   overall {overall:.0%}"
-                rig.report(line, ours / theirs >= 0.35)
 
-        names = (f"s{number}" for number in itertools.count())
+async def compare_rates(
+    rig: Rig, relay: Server, aurelio: Server, size: str, next_turns: Callable[[], Scripts], rounds: int
+) -> None:
+    """Over all rounds, so the requests that age a history count in full."""
+    rates = defaultdict(list)
+    for _ in range(rounds):
+        for events in REPLIES:
+            scripts = next_turns()
+            for kind in ("one more turn", "sent again"):
+                pair = [await play(rig, server, scripts, events) for server in (relay, aurelio)]
+                rates[f"{size}, {kind}, {events} events"].append(pair)
+    for label, pairs in rates.items():
+        theirs, ours = map(harmonic_mean, zip(*pairs, strict=True))
+        line = f"{label:36} relay {theirs:7.0f}/s   aurelio {ours:7.0f}/s  {ours / theirs:6.1%}"
+        rig.report(line, ours / theirs >= 0.35)
 
-        def short() -> list[bytes]:
-            conversations = (Conversation(next(names)) for _ in range(4))
-            return [each.add_turn(1_000).body for each in conversations for _ in range(5)]
 
-        await rate(aurelio.url, [short()])
-        await measure("4 KB", lambda: [short() for _ in range(STREAMS)], SHORT_REPLY, USUAL_REPLY, LONG_REPLY)
+async def play(rig: Rig, server: Server, scripts: Scripts, events: int = REPLIES[0]) -> float:
+    """Requests a second."""
 
-        long = [Conversation(f"l{number}") for number in range(STREAMS)]
-        while len(long[0]) < 340_000:
-            await rate(aurelio.url, [[each.add_turn(4_000).body] for each in long])
+    async def one_stream(bodies: list[bytes]) -> None:
+        for body in bodies:
+            await stream(rig.client, server.url, body, events=events)
 
-        def three_more() -> Scripts:
-            return [[each.add_turn(4_000).body for _ in range(3)] for each in long]
-
-        await measure("400 KB", three_more, SHORT_REPLY, LONG_REPLY)
+    started = time.perf_counter()
+    await asyncio.gather(*map(one_stream, scripts))
+    return sum(map(len, scripts)) / (time.perf_counter() - started)
 
 
 def compare(rig: Rig, label: str, pairs: list[tuple[float, float]], limit: float = float("inf")) -> None:

@@ -27,11 +27,11 @@ class Backend:
     root: URL | None  # what `/v1` stands for; None where litellm knows the address
     is_default: bool = False  # the request would come here anyway, so its credentials were meant for it
 
-    @property
+    @cached_property
     def has_key(self) -> bool:
         return bool(self.settings.key_env or self.settings.key_file)
 
-    @property
+    @cached_property
     def trusted(self) -> bool:
         """Whether the caller's own credentials go to it."""
         own_login = self.has_key or self.settings.provider
