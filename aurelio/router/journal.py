@@ -18,7 +18,7 @@ from aurelio.router.rewriting.slots import Slot
 if TYPE_CHECKING:
     from aurelio.router.exchange import Exchange
 
-BATCH_SECONDS = 0.1
+BATCH_SECONDS = 0.25
 HURRY_BYTES = 16 << 20  # with more bodies than this waiting, they are counted at once and without their parts
 MAX_UNWRITTEN = 20_000  # records kept through an outage
 
