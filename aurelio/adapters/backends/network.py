@@ -43,8 +43,7 @@ def trusted_authorities() -> ssl.SSLContext:
     import certifi
 
     context = ssl.create_default_context()
-    # Python 3.13 turned this on, and many companies' own authorities fail it.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    accept_company_authorities(context)
     if not (context.cert_store_stats()["x509_ca"] or ssl.get_default_verify_paths().capath):
         context.load_verify_locations(certifi.where())
     for variable in CA_FILE_VARIABLES:
@@ -54,6 +53,23 @@ def trusted_authorities() -> ssl.SSLContext:
             except OSError as error:
                 raise ConfigError(f"{variable} names {file}, which is not a readable PEM file.") from error
     return context
+
+
+def authorities_as_pem() -> bytes:
+    """The same, for a client that takes only one file."""
+    import certifi
+
+    trusted_authorities()  # which names a file that is at fault
+    files = [
+        ssl.get_default_verify_paths().cafile or certifi.where(),
+        *map(os.environ.get, CA_FILE_VARIABLES),
+    ]
+    return b"\n".join(Path(file).expanduser().read_bytes() for file in dict.fromkeys(files) if file)
+
+
+def accept_company_authorities(context: ssl.SSLContext) -> None:
+    """Python 3.13 turned on checks that many companies' own authorities fail."""
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
 
 
 def _within(host: str, networks: str) -> bool:

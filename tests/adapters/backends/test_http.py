@@ -1,7 +1,5 @@
 import gzip
 import socket
-import ssl
-import subprocess
 
 import pytest
 from aiohttp import ClientTimeout, web
@@ -12,6 +10,7 @@ from yarl import URL
 from aurelio.adapters.backends.http import HttpClient, NoReply, Silence
 from aurelio.adapters.backends.network import CA_FILE_VARIABLES, proxy_for
 from aurelio.core.errors import ConfigError
+from tests.support.certificates import self_signed
 from tests.support.provider import Provider
 
 
@@ -33,11 +32,7 @@ async def post():
 @pytest.fixture
 async def secure(tmp_path):
     """A backend's address, and the certificate that it signed itself."""
-    certificate, key = tmp_path / "ca.pem", tmp_path / "key.pem"
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(certificate, key)
+    context, certificate = self_signed(tmp_path)
     server = TestServer(Provider().app)
     await server.start_server(ssl=context)
     yield server.make_url("/v1/messages"), certificate

@@ -1,10 +1,14 @@
 """One real server for the whole module, since the translator takes seconds to start."""
 
 import asyncio
+import base64
 import json
 import os
 import signal
+import socket
+import struct
 import subprocess
+import zlib
 from types import SimpleNamespace
 
 import aiohttp
@@ -17,6 +21,7 @@ from aurelio.adapters.backends.translation import events as streams
 from aurelio.adapters.wire import WIRES
 from aurelio.core.records import Usage
 from tests.support.backends import CALLS, Backends
+from tests.support.certificates import self_signed
 from tests.support.conversations import Conversation
 from tests.support.processes import aurelio_server, free_port
 from tests.support.provider import ANSWER, REPLIES, Provider, sse
@@ -46,15 +51,22 @@ TABLES = {
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def running(tmp_path_factory):
     provider, home = Provider(), tmp_path_factory.mktemp("translating")
-    async with TestServer(provider.app) as mock, aiohttp.ClientSession() as client:
+    (context, certificate), mock = self_signed(home), TestServer(provider.app)
+    async with mock, aiohttp.ClientSession() as client:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            secure_url = f"https://127.0.0.1:{listener.getsockname()[1]}"
+            await web.SockSite(mock.runner, listener.dup(), ssl_context=context).start()
         provider.url = str(mock.make_url("")).rstrip("/")
         tables = "".join(Backends(provider).table(name, lines) for name, lines in TABLES.items())
+        for name in ("gemini", "bedrock"):
+            tables = tables.replace(f"{provider.url}/{name}", f"{secure_url}/{name}")
         tables += f'[backends.away]\nurl = "http://127.0.0.1:{free_port()}"\nwire = "chat"\n'
         routes = (
             f'[[routes]]\nmatch.headers.X-To = "{name}"\nbackend = "{name}"\n' for name in [*TABLES, "away"]
         )
         (home / "aurelio.toml").write_text(tables + "".join(routes))
         variables = {"BACKEND_KEY": "theirs", "OPENAI_API_KEY": "stray", "AWS_EC2_METADATA_DISABLED": "true"}
+        variables["NODE_EXTRA_CA_CERTS"] = str(certificate)
         variables["OLLAMA_API_BASE"] = f"{provider.url}/ollama"
         with aurelio_server(home, provider.url, variables=variables) as server:
             yield SimpleNamespace(server=server, client=client, provider=provider)
@@ -361,6 +373,26 @@ async def test_what_cannot_be_translated_is_a_400(send, backends, conversation, 
     assert backends.take_calls() == []
 
 
+@pytest.mark.parametrize(("source", "target"), [*DIRECTIONS, *((source, "gemini") for source in WIRES)])
+async def test_a_misshapen_field_is_not_blamed_on_the_backend(running, backends, source, target):
+    conversation = Conversation(source, model="gemini-3-pro-preview" if target == "gemini" else "any")
+    url, body = running.server.url + conversation.path, conversation.body() | {"tools": 5}
+    response = await running.client.post(url, json=body, headers={"X-To": target})
+    assert (response.status, "can be translated: " in await response.text()) == (400, True)
+    assert backends.take_calls() == []
+
+
+@pytest.mark.parametrize("source", WIRES)
+async def test_a_providers_garbled_answer_is_not_blamed_on_the_request(send, backends, source):
+    async def garbled(request):
+        return web.json_response({"candidates": 5, "usageMetadata": 5, "output": 5})
+
+    for name, model in (("gemini", "gemini-3-pro-preview"), ("bedrock", "anthropic.claude-sonnet-4-5")):
+        backends.faults[name] = [garbled]
+        assert "can be translated" not in await (await send(Conversation(source, model=model), name)).text()
+        assert backends.take_calls() == [name]
+
+
 @pytest.mark.parametrize("source", WIRES)
 async def test_gemini_gets_its_thought_signature_back(send, backends, source):
     async def gemini(request):
@@ -418,6 +450,30 @@ async def test_claude_on_bedrock_is_asked_to_cache(send, backends):
     )
     assert await reply_of("chat", response) == (ANSWER, {}, Usage(7, 0, 0, 2))
     assert "cachePoint" in backends.provider.last.json["messages"][-1]["content"][-1]
+
+
+def aws_event(event):
+    headers = b"".join(
+        bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+        for name, value in ((b":message-type", b"event"), (b":event-type", b"chunk"))
+    )
+    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+    sizes = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    message = sizes + struct.pack(">I", zlib.crc32(sizes)) + headers + payload
+    return message + struct.pack(">I", zlib.crc32(message))
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_messages_request_reaches_claude_on_bedrock(send, backends, stream):
+    async def bedrock(request):
+        whole, events = REPLIES["messages"]()
+        return web.Response(body=b"".join(map(aws_event, events))) if stream else web.json_response(whole)
+
+    backends.faults["bedrock"] = [bedrock, (429, {"Retry-After": "7"}, "Slow down")]
+    conversation = Conversation(model="us.anthropic.claude-sonnet-4-6", stream=stream).run("a", "1")
+    assert (await reply_of("messages", await send(conversation, "bedrock")))[0] == ANSWER
+    refused = await send(conversation, "bedrock")
+    assert (refused.status, refused.headers["Retry-After"]) == (429, "7")
 
 
 async def test_the_translator_is_replaced_if_it_dies_and_ends_with_its_server(send, running):

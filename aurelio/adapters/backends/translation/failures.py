@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from aiohttp import ClientConnectorError
+from pydantic import ValidationError
 
 from aurelio.adapters.backends.http import NoReply, describe
 from aurelio.adapters.wire import WIRES
@@ -20,6 +21,7 @@ LITELLM_WRAPPING = re.compile(
     r"^(?:(?:litellm\.)?\w+(?:Error|Exception)(?::| -) )+| Original exception:.*", re.DOTALL
 )
 MAX_MESSAGE_CHARS = 2000
+SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValidationError, RecursionError)
 
 
 def useful_headers(headers: Mapping[str, str]) -> dict[str, str]:
@@ -38,16 +40,28 @@ def failure_from(error: BaseException) -> Exception:
         return error
     status, text = 502, str(error)
     headers = dict(getattr(error, "litellm_response_headers", None) or {})
-    cause: BaseException | None = error
-    while cause:
+    for cause in _chain(error):
         if isinstance(cause, ClientConnectorError):
             return NoReply(describe(cause))
         if isinstance(code := getattr(cause, "status_code", None), int):
             status, text = code, str(getattr(cause, "message", None) or text)
         for holder in (cause, getattr(cause, "response", None)):
             headers.update(getattr(holder, "headers", None) or {})
-        cause = cause.__cause__ or cause.__context__
     return refusal(status, text, headers)
+
+
+def is_about_shape(error: BaseException, has_provider: bool) -> bool:
+    """litellm checks little, and calls it the server's fault when it trips over a field."""
+    *_, first = _chain(error)
+    # A provider's missing settings raise ValueError too, and deserve a fallback.
+    return isinstance(first, SHAPE_ERRORS) or (isinstance(first, ValueError) and not has_provider)
+
+
+def untranslatable(wire: str, error: BaseException) -> RequestError:
+    """A 400, so that the agent does not retry and the backend is not rested."""
+    *_, first = _chain(error)
+    reason = str(first)[:MAX_MESSAGE_CHARS]
+    return RequestError(400, f"This is not a {wire} request that can be translated: {reason}")
 
 
 def error_body(wire: str, error: RequestError) -> bytes:
@@ -59,6 +73,12 @@ def error_body(wire: str, error: RequestError) -> bytes:
     if overflow and wire != "messages":
         body["error"]["code"] = "context_length_exceeded"
     return json.dumps(body).encode()
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def _message_in(text: str) -> str:

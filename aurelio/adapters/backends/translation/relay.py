@@ -28,12 +28,13 @@ class Relay:
         self._http = http
         self._call = call
         self._forwarding: asyncio.Task[object] | None = None
+        self.called = False  # litellm got as far as sending a request, through us or by itself
         self.failure: Exception | None = None
         self.headers: dict[str, str] = {}
 
     async def forward(self, request: web.Request) -> web.StreamResponse:
         if self._forwarding is None:  # litellm is not to retry
-            self._forwarding = asyncio.current_task()
+            self._forwarding, self.called = asyncio.current_task(), True
             try:
                 return await self._stream(request)
             except (NoReply, ConnectionError) as error:
@@ -41,6 +42,10 @@ class Relay:
         if request.transport:
             request.transport.close()
         return web.Response(status=502)
+
+    def note_call(self, details: object) -> None:
+        """litellm's `logger_fn`, which it calls before each request."""
+        self.called = True
 
     def close(self) -> None:
         """End the backend's call, even if litellm still holds its connection open."""

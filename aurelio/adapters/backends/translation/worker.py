@@ -13,14 +13,19 @@ import msgspec
 from aiohttp import web
 
 from aurelio.adapters.backends.http import HttpClient, Silence
-from aurelio.adapters.backends.network import trusted_authorities
 from aurelio.adapters.backends.translation.arguments import arguments_for
 from aurelio.adapters.backends.translation.call import NO_REPLY_HEADER, Call
 from aurelio.adapters.backends.translation.events import as_json, error_frame, frames, with_pings
-from aurelio.adapters.backends.translation.failures import error_body, failure_from
+from aurelio.adapters.backends.translation.failures import (
+    error_body,
+    failure_from,
+    is_about_shape,
+    untranslatable,
+)
 from aurelio.adapters.backends.translation.relay import Relay
+from aurelio.adapters.backends.translation.trust import share_authorities
 from aurelio.adapters.wire import surrogates
-from aurelio.core.errors import ConfigError, RequestError
+from aurelio.core.errors import RequestError
 
 # litellm keeps a client for each address, so one address serves every relay and a header tells them apart.
 RELAY_HEADER = "X-Aurelio-Relay"
@@ -47,7 +52,7 @@ class Worker:
         )
         try:
             arguments = self._arguments(call, body, name)
-            result = await ENTRY_POINTS[call.source](**arguments)
+            result = await ENTRY_POINTS[call.source](**arguments, logger_fn=relay.note_call)
             if not arguments.get("stream"):
                 return web.json_response(as_json(result) | {"model": call.model}, headers=relay.headers)
             response.headers.update(relay.headers)
@@ -56,6 +61,8 @@ class Worker:
         except litellm.Timeout:
             return await _report(request, response, call.source, Silence(call.silence_seconds))
         except Exception as error:  # litellm raises anything, its providers' own exceptions included
+            if not relay.called and is_about_shape(error, has_provider=bool(call.provider)):
+                return await _report(request, response, call.source, untranslatable(call.source, error))
             return await _report(request, response, call.source, relay.failure or failure_from(error))
         finally:
             self._relays.pop(name).close()
@@ -73,8 +80,8 @@ class Worker:
         body = surrogates.ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], body)
         try:
             arguments = arguments_for(call, json.loads(body), f"{self.address}/relay")
-        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-            raise RequestError(400, f"This is not a {call.source} request that can be translated.") from error
+        except ValueError as error:
+            raise untranslatable(call.source, error) from error
         return arguments | {"extra_headers": {RELAY_HEADER: relay}} if call.wire else arguments
 
 
@@ -115,8 +122,7 @@ async def serve(announce: Callable[[str], None]) -> None:
     litellm.drop_params = True  # a parameter that the backend lacks is left out, not refused
     litellm.modify_params = True  # and so is thinking, when the caller's format cannot carry it back
     litellm.suppress_debug_info = True
-    with suppress(ConfigError):
-        litellm.ssl_verify = trusted_authorities()
+    share_authorities()
     worker, secret = Worker(), secrets.token_hex(16)
     app = web.Application(client_max_size=sys.maxsize)  # the server has already limited the size
     app.router.add_post(f"/{secret}", worker.translate)
