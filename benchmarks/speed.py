@@ -1,10 +1,12 @@
 """Start-up, latency and throughput, each beside a relay that changes nothing."""
 
 import asyncio
+import compileall
 import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from statistics import harmonic_mean, median
 
 from benchmarks.rig import Rig, main
@@ -20,6 +22,7 @@ Scripts = list[list[bytes]]  # the requests of each stream
 
 
 async def startup(rig: Rig) -> None:
+    compileall.compile_dir(Path(__file__).parents[1] / "aurelio", quiet=1)  # as installing does
     pairs = []
     for _ in range(7):
         with rig.relay() as relay, rig.aurelio() as aurelio:
