@@ -1,5 +1,6 @@
 """The user's network: their proxy, and the certificate authorities they trust."""
 
+import codecs
 import ipaddress
 import os
 import ssl
@@ -64,7 +65,8 @@ def authorities_as_pem() -> bytes:
         ssl.get_default_verify_paths().cafile or certifi.where(),
         *map(os.environ.get, CA_FILE_VARIABLES),
     ]
-    return b"\n".join(Path(file).expanduser().read_bytes() for file in dict.fromkeys(files) if file)
+    texts = (Path(file).expanduser().read_bytes() for file in dict.fromkeys(files) if file)
+    return b"\n".join(text.removeprefix(codecs.BOM_UTF8) for text in texts)
 
 
 def accept_company_authorities(context: ssl.SSLContext) -> None:

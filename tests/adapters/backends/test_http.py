@@ -1,5 +1,7 @@
+import codecs
 import gzip
 import socket
+import ssl
 
 import pytest
 from aiohttp import ClientTimeout, web
@@ -8,7 +10,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from aurelio.adapters.backends.http import HttpClient, NoReply, Silence
-from aurelio.adapters.backends.network import CA_FILE_VARIABLES, proxy_for
+from aurelio.adapters.backends.network import CA_FILE_VARIABLES, authorities_as_pem, proxy_for
 from aurelio.core.errors import ConfigError
 from tests.support.certificates import self_signed
 from tests.support.provider import Provider
@@ -71,6 +73,19 @@ async def test_a_companys_authority_is_trusted(post, secure, monkeypatch, variab
     url, certificate = secure
     monkeypatch.setenv(variable, str(certificate))
     assert b"msg_1" in await (await post(url)).read()
+
+
+def test_the_bundle_holds_an_authority_that_windows_saved(tmp_path, monkeypatch):
+    _, certificate = self_signed(tmp_path)
+    certificate.write_bytes(codecs.BOM_UTF8 + certificate.read_bytes().replace(b"\n", b"\r\n"))
+
+    def certificates_in_bundle():
+        (bundle := tmp_path / "bundle.pem").write_bytes(authorities_as_pem())
+        return ssl.create_default_context(cafile=bundle).cert_store_stats()["x509"]
+
+    before = certificates_in_bundle()
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(certificate))
+    assert certificates_in_bundle() == before + 1
 
 
 async def test_an_unknown_authority_is_refused_with_the_fix(post, secure):
