@@ -39,9 +39,11 @@ def find_hits(db: sqlite3.Connection, query: str, scope: tuple[str, list[str]]) 
 
 
 def refresh_hits(db: sqlite3.Connection, hits: Sequence[Hit]) -> bool:
-    """Re-read the files of these hits if they changed behind the index. True if any did."""
-    changes = db.total_changes
-    for number in {int(hit.entry.id[1:]) for hit in hits}:
+    """Re-read the files of these hits if they changed. True if any did, even if a sweep noticed first."""
+    changed = False
+    for number, entry in {int(hit.entry.id[1:]): hit.entry for hit in hits}.items():
         for folder, name in db.execute("SELECT folder, name FROM files WHERE id = ?", (number,)).fetchall():
             index.update(db, Path(folder), [name])
-    return db.total_changes != changes
+        stored = db.execute("SELECT entry FROM files WHERE id = ?", (number,)).fetchall()
+        changed |= [index.decode_entry(encoded) for (encoded,) in stored] != [entry]
+    return changed

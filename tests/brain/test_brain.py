@@ -10,6 +10,7 @@ import pytest
 from aurelio.brain import index
 from aurelio.brain.brain import open_brain
 from aurelio.brain.entries import NotFoundError, Section
+from aurelio.brain.search import refresh_hits
 from aurelio.core.errors import InputError, StoreError
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
@@ -138,6 +139,20 @@ def test_a_large_brain_never_gives_stale_hits_and_catches_up_by_itself(brain, mo
     while not brain.search("numbat"):
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+@pytest.mark.parametrize("change", [Path.unlink, lambda file: file.write_text("wombats")])
+def test_a_hit_is_dropped_if_a_sweep_catches_up_during_the_search(brain, monkeypatch, change):
+    path = put(brain.folder, "a.md", "quokka")
+
+    def overtaken(db, hits):
+        if hits:
+            change(path)
+            brain.refresh()
+        return refresh_hits(db, hits)
+
+    monkeypatch.setattr("aurelio.brain.brain.refresh_hits", overtaken)
+    assert brain.search("quokka") == []
 
 
 @pytest.mark.parametrize("harm", [Path.unlink, lambda file: file.write_bytes(b"junk" * 2000)])
