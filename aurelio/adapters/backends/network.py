@@ -1,6 +1,5 @@
 """The user's network: their proxy, and the certificate authorities they trust."""
 
-import codecs
 import ipaddress
 import os
 import ssl
@@ -11,6 +10,7 @@ from yarl import URL
 
 from aurelio.core.errors import ConfigError
 from aurelio.core.settings.team import is_loopback
+from aurelio.core.textfile import read_text
 
 # OpenSSL reads SSL_CERT_FILE and SSL_CERT_DIR itself. The agents and other tools are set up with these.
 CA_FILE_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -65,8 +65,7 @@ def authorities_as_pem() -> bytes:
         ssl.get_default_verify_paths().cafile or certifi.where(),
         *map(os.environ.get, CA_FILE_VARIABLES),
     ]
-    texts = (Path(file).expanduser().read_bytes() for file in dict.fromkeys(files) if file)
-    return b"\n".join(text.removeprefix(codecs.BOM_UTF8) for text in texts)
+    return "\n".join(read_text(Path(file).expanduser()) for file in dict.fromkeys(files) if file).encode()
 
 
 def accept_company_authorities(context: ssl.SSLContext) -> None:

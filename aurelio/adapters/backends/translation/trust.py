@@ -5,14 +5,14 @@ from contextlib import suppress
 import litellm
 
 from aurelio.adapters.backends.network import accept_company_authorities, authorities_as_pem
-from aurelio.core.errors import ConfigError
+from aurelio.core.errors import ConfigError, InputError
 from aurelio.core.home import Home, write_atomically
 
 
 def share_authorities() -> None:
     """As a file: its Rust code, which serves Claude on Bedrock and Vertex, refuses a ready context."""
     bundle = Home.locate().state / "authorities.pem"
-    with suppress(ConfigError, OSError):  # its own defaults still serve most networks
+    with suppress(ConfigError, InputError, OSError):  # its own defaults still serve most networks
         write_atomically(bundle, authorities_as_pem())
         litellm.ssl_verify = str(bundle)
     with suppress(ImportError):  # not part of its public interface
