@@ -16,7 +16,8 @@ PAGE = Path(__file__).parent.parent / "docs" / "settings.md"
 INTRODUCTION = """\
 # Settings
 
-Every key of `aurelio.toml`. [Configuration](configuration.md) says where the file is, with an example.
+To change a setting, write its key under its table in `aurelio.toml`: `lifetime = "1h"` under `[cache]`, for
+example. [Configuration](configuration.md) says where the file is.
 `scripts/settings_reference.py` generates this page from the code.
 """
 LIMITS = {"ge": "At least", "le": "At most", "max_length": "Length at most"}

@@ -16,7 +16,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere_and_example_settings_load(page):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"^    .*|`[^`\n]*`", "", text, flags=re.MULTILINE)
