@@ -1,50 +1,38 @@
 """Text files as people really save them: with a BOM, CRLF, UTF-16 or Windows-1252."""
 
-import codecs
-import re
 from pathlib import Path
 from typing import Literal
 
 from aurelio.core.errors import InputError
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-SNIFFED_BYTES = 4096
-# A character in UTF-8; a byte that the page lacks; or ð, ý or þ, where Turkish and Cyrillic have letters.
-NOT_WINDOWS_1252 = re.compile(
-    rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}|[\x81\x8d\x8f\x90\x9d\xd0\xdd\xde\xf0\xfd\xfe]"
-)
+BOM = "\ufeff"
+WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# Only Windows-1252 is read. The others are named so that their text is not taken for it.
+CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1254", "cp932", "gb18030")
+CLOSE = 0.9  # of the best guess's confidence; all guesses this close must give the same text
 
 
-def detect_encoding(data: bytes) -> tuple[bytes, str]:
-    """The byte-order mark (or nothing) and the encoding of what follows it. If in doubt, UTF-8."""
-    for mark, encoding in BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return mark, encoding
-    head = data[:SNIFFED_BYTES]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) <= len(head) / 50:
-        return b"", "utf-16-le" if odd > even else "utf-16-be"
-    return b"", "cp1252" if _is_windows_1252(data) else "utf-8"
+def encoding_of(data: bytes) -> str:
+    """What chardet finds, where that is sure. Otherwise UTF-8, whose decoding names the byte at fault."""
+    is_wide = b"\0" in data
+    # One stray byte makes chardet choose a code page, with confidence, for a whole file of UTF-8.
+    if not is_wide and (data.isascii() or not data.decode(errors="ignore").isascii()):
+        return "utf-8"
+    import chardet
 
-
-def _is_windows_1252(data: bytes) -> bool:
-    """It is the one code page that is read: nothing tells the others apart surely in a short text."""
-    if data.isascii() or NOT_WINDOWS_1252.search(data):
-        return False
-    from charset_normalizer import from_bytes
-
-    # Lines of plain ASCII would only dilute the evidence.
-    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    return bool(
-        from_bytes(sample, cp_isolation=["cp1252"], preemptive_behaviour=False, enable_fallback=False)
+    # Plain ASCII lines fit every code page, and would outvote the few that tell them apart.
+    sample = data if is_wide else b"\n".join(line for line in data.splitlines() if not line.isascii())
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=WIDE + CODE_PAGES, compat_names=False
     )
+    best = guesses[0]
+    if best["encoding"] in ("utf-16", "utf-32"):  # an edit must write the same byte order back
+        return best["encoding"] + ("-le" if data.startswith(b"\xff") else "-be")
+    if best["encoding"] in WIDE:
+        return best["encoding"]
+    likely = [guess["encoding"] for guess in guesses if guess["confidence"] >= CLOSE * best["confidence"]]
+    western = sample.decode("cp1252", "ignore")
+    return "cp1252" if all(page and sample.decode(page, "replace") == western for page in likely) else "utf-8"
 
 
 def decode_text(data: bytes, name: str, errors: Literal["strict", "replace"] = "strict") -> str:
@@ -52,9 +40,8 @@ def decode_text(data: bytes, name: str, errors: Literal["strict", "replace"] = "
 
     With "replace", a byte that cannot be read becomes U+FFFD. That is for files that must not be refused.
     """
-    mark, encoding = detect_encoding(data)
-    data = data[len(mark) :]
-    if b"\0" in data and not encoding.startswith(("utf-16", "utf-32")):
+    encoding = encoding_of(data)
+    if b"\0" in data and encoding not in WIDE:
         raise InputError(f"{name} is a binary file, not text.")
     try:
         text = data.decode(encoding, errors)
@@ -66,7 +53,7 @@ def decode_text(data: bytes, name: str, errors: Literal["strict", "replace"] = "
         ) from error
     if "\0" in text:
         raise InputError(f"{name} is a binary file, not text.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, errors: Literal["strict", "replace"] = "strict") -> str:

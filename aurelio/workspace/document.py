@@ -10,7 +10,7 @@ from typing import NamedTuple
 import xxhash
 
 from aurelio.core.errors import InputError
-from aurelio.core.textfile import detect_encoding
+from aurelio.core.textfile import BOM, encoding_of
 from aurelio.syntax.model import Span
 from aurelio.workspace.moves import Hashes
 
@@ -35,14 +35,15 @@ class SourceFile:
 
     def __init__(self, path: Path, name: str, data: bytes) -> None:
         self.path, self.name, self.data = path, name, data
-        self._mark, self._encoding = detect_encoding(data)
-        if self._encoding == "utf-8" and not self._mark and _is_unknown_code_page(data):
+        self._encoding = encoding_of(data)
+        if self._encoding == "utf-8" and not data.startswith(BOM.encode()) and _is_unknown_code_page(data):
             self._encoding = "ascii"  # so that its bytes stay, and no edit mixes UTF-8 into it
         self._errors = "surrogateescape" if self._encoding in ("utf-8", "ascii") else "surrogatepass"
         try:
-            self._raw = data[len(self._mark) :].decode(self._encoding, self._errors)
+            saved = data.decode(self._encoding, self._errors)
         except UnicodeDecodeError:
-            self._raw = "\0"
+            saved = "\0"
+        self._mark, self._raw = BOM * saved.startswith(BOM), saved.removeprefix(BOM)
         if "\0" in self._raw:
             raise NotTextError(f"{name} is a binary file of {len(data):,} bytes.")
         text = self._raw
@@ -118,10 +119,11 @@ class SourceFile:
         if self._unfinished and raw.endswith(("\n", endings[-1])):
             raw = raw[: -2 if raw.endswith("\r\n") and not self._raw.endswith("\r") else -1]
         try:
-            return SourceFile(self.path, self.name, self._mark + raw.encode(self._encoding, self._errors))
+            return SourceFile(self.path, self.name, (self._mark + raw).encode(self._encoding, self._errors))
         except UnicodeEncodeError as error:
             raise InputError(
-                f"{self.name} is saved as {self._encoding}, which has no {raw[error.start]!r}. Use an escape."
+                f"{self.name} is saved as {self._encoding}, which has no {error.object[error.start]!r}. "
+                "Use an escape."
             ) from error
 
 

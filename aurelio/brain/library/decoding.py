@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from aurelio.core.textfile import decode_text, detect_encoding
+from aurelio.core.textfile import BOM, WIDE, decode_text, encoding_of
 
 UNREADABLE = "\ufffd"
 # With more, the file is in an encoding that isn't read, and would be garbled throughout.
@@ -25,8 +25,7 @@ def decode_incoming(data: bytes, name: str) -> str:
 
 
 def decode_stored(data: bytes, name: str, original: Path) -> str:
-    mark, encoding = detect_encoding(data)
-    if is_version_1(original) and not mark and not encoding.startswith("utf-16"):
+    if is_version_1(original) and not data.startswith(BOM.encode()) and encoding_of(data) not in WIDE:
         data = version_1_text(data).encode()
     return decode_text(data, name, "replace")
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from aurelio.core.errors import ConfigError, InputError
 from aurelio.core.home import write_atomically
 from aurelio.core.settings.model import Settings
-from aurelio.core.textfile import decode_text, detect_encoding, read_text
+from aurelio.core.textfile import BOM, decode_text, encoding_of, read_text
 
 if TYPE_CHECKING:
     from aurelio.core.settings.editing import SettingChange
@@ -79,8 +79,8 @@ class Config:
         with settings_lock(self.file):
             changes = changes_for(self._parse(text := self._read()))
             data = self.file.read_bytes() if self._has_file else b""
-            mark, encoding = detect_encoding(data)
-            exact = data[len(mark) :].decode(encoding, "replace")
+            saved = data.decode(encoding := encoding_of(data), "replace")
+            mark, exact = BOM * saved.startswith(BOM), saved.removeprefix(BOM)
             old = exact if exact.replace("\r\n", "\n") == text else text  # TOML has no lone CR
             new = edit_toml(old, changes)
             settings = self._validate(new)
@@ -151,10 +151,10 @@ class Config:
         return f"{origin}: {key}: {fix}." if key else f"{origin}: {fix}."
 
 
-def _encode(text: str, mark: bytes, encoding: str) -> bytes:
+def _encode(text: str, mark: str, encoding: str) -> bytes:
     """In the file's own encoding, unless the text would not be read back from it."""
     with suppress(UnicodeEncodeError, InputError):
-        data = mark + text.encode(encoding)
+        data = (mark + text).encode(encoding)
         if decode_text(data, "") == text.replace("\r\n", "\n"):
             return data
     return text.encode()

@@ -13,7 +13,7 @@ import msgspec
 from aurelio.adapters.agents import AGENTS
 from aurelio.adapters.agents.shared.recording import Recording
 from aurelio.core.errors import InputError
-from aurelio.core.textfile import decode_text, detect_encoding
+from aurelio.core.textfile import BOM, WIDE, decode_text, encoding_of
 
 MAX_FILE_BYTES = 256 << 20
 SUFFIXES = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
@@ -101,11 +101,9 @@ def _read(path: Path) -> bytes:
 
 def _lines(data: bytes) -> list[bytes]:
     """Lines stay bytes, so that one damaged character does not change how the others are decoded."""
-    mark, encoding = detect_encoding(data)
-    data = data[len(mark) :]
-    if encoding.startswith(("utf-16", "utf-32")):
+    if (encoding := encoding_of(data)) in WIDE:
         data = data.decode(encoding, "replace").encode()
-    return data.splitlines()
+    return data.removeprefix(BOM.encode()).splitlines()
 
 
 def _parse(data: bytes, place: str) -> Any:
