@@ -9,7 +9,8 @@ BOM = "\ufeff"
 WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # Only Windows-1252 is read. The others are named so that their text is not taken for it.
 CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1254", "cp932", "gb18030")
-CLOSE = 0.9  # of the best guess's confidence; all guesses this close must give the same text
+# A code page that scores nearly as well as Windows-1252, beyond chardet's noise, must give the same text.
+CLOSE, NOISE = 0.9, 0.005
 
 
 def encoding_of(data: bytes) -> str:
@@ -30,9 +31,11 @@ def encoding_of(data: bytes) -> str:
         return best["encoding"] + ("-le" if data.startswith(b"\xff") else "-be")
     if best["encoding"] in WIDE:
         return best["encoding"]
-    likely = [guess["encoding"] for guess in guesses if guess["confidence"] >= CLOSE * best["confidence"]]
-    western = sample.decode("cp1252", "ignore")
-    return "cp1252" if all(page and sample.decode(page, "replace") == western for page in likely) else "utf-8"
+    scores = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    western = scores.get("cp1252", 0)
+    rivals = [page for page, score in scores.items() if page and score > CLOSE * western + NOISE]
+    agree = all(sample.decode(page, "replace") == sample.decode("cp1252", "replace") for page in rivals)
+    return "cp1252" if western and agree else "utf-8"
 
 
 def decode_text(data: bytes, name: str, errors: Literal["strict", "replace"] = "strict") -> str:
