@@ -162,9 +162,9 @@ class EntryFinder:
             entry.new = True
         return entries
 
-    def identity_of(self, message: Message, found: WireResult) -> object:
+    def identity_of(self, found: WireResult) -> object:
         _, call_mark = self._calls.get(found.call_id) or (None, 0)
-        return self._owner, self._agent.name, call_mark, message.mark, found.place
+        return self._owner, self._agent.name, call_mark, found
 
     @cached_result
     def _result(self, message: Message, found: WireResult) -> ToolResult:

@@ -56,14 +56,6 @@ class Rewriter:
             job = replace(job, profile=replace(job.profile, paradigm="standard"), paused=True)
         return self._find_pending(job, self.ledger.epoch)
 
-    def rewrite_body(
-        self, wire: Wire, body: bytes, profile: Profile, caller: Caller, now: float | None = None
-    ) -> Outcome:
-        transcript = Transcript.parse(wire, body)
-        if transcript is None:
-            return Outcome()
-        return self.rewrite(RewriteJob(transcript, profile, caller, transcript.model, now or time.time()))
-
     def shorten_tool_result(
         self,
         caller: Caller,

@@ -6,11 +6,13 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from aurelio.adapters.agents.shared.connection import WHOLE_OUTPUT
+from aurelio.rewrite.memo.batching import RewriteBatcher
 from aurelio.router.caching import PromptCaches
 from aurelio.router.proxy import Proxy
 from aurelio.router.router import Router
 from aurelio.server.reloading import Reloader
 from aurelio.server.services import SERVICES
+from aurelio.server.traffic import TRAFFIC
 
 ROUTER = web.AppKey("router", Router)
 RELOADER = web.AppKey("reloader", Reloader)
@@ -23,7 +25,7 @@ def install(app: web.Application) -> None:
     services = app[SERVICES]
     router = app[ROUTER] = Router(services.config, services.home, services.store)
     reloader = app[RELOADER] = Reloader(services.config)
-    settings = services.settings
+    settings, traffic = services.settings, app[TRAFFIC]
     caches = PromptCaches(
         services.store.values, bool(settings.store.redis_url) or settings.server.workers > 1
     )
@@ -32,7 +34,7 @@ def install(app: web.Application) -> None:
         services.config,
         router,
         caches,
-        services.batcher.rewrite,
+        RewriteBatcher(services.rewriter, is_alone=lambda: traffic.in_flight == 1).rewrite,
         services.ledger.is_paused,
         services.gates,
         services.request_log.add,

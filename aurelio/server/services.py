@@ -12,7 +12,6 @@ from aurelio.core.settings import Config, Settings
 from aurelio.core.settings.mcp import TOOLSETS
 from aurelio.core.tools import Caller, Tool
 from aurelio.rewrite.ledger import Ledger
-from aurelio.rewrite.memo.batching import RewriteBatcher
 from aurelio.rewrite.rewriter import Rewriter
 from aurelio.router.exchange import Exchange
 from aurelio.stats.request_log import RequestLog
@@ -26,7 +25,6 @@ class Services:
         self.ledger = Ledger(self.store, shared=config.settings.store.redis_url is not None)
         self.request_log = RequestLog(self.store.history, self.ledger, self.home)
         self.rewriter = Rewriter(self.ledger, self.count)
-        self.batcher = RewriteBatcher(self.rewriter)
         # Awaited before a model request is forwarded. One may refuse it by raising RequestError.
         self.gates: list[Callable[[Exchange], Awaitable[None]]] = []
         # Called in the request log's thread, shortly after the reply has ended and `exchange.record` is set.

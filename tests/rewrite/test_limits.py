@@ -26,7 +26,7 @@ def jest_log(count):
 def send_limited(pipeline, conversation):
     profile = replace(pipeline.services.settings.profile("claude-code"), raised_output_limit=True)
     body, caller = json.dumps(conversation.body()).encode(), Caller(agent="claude-code")
-    pipeline.outcome = pipeline.services.rewriter.rewrite_body(WIRES["messages"], body, profile, caller)
+    pipeline.outcome = pipeline.rewrite(WIRES["messages"], body, profile, caller)
     return results_of(json.loads(pipeline.outcome.body or body))[-1]
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -9,6 +10,10 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from aurelio.adapters.wire import WIRES
+from aurelio.adapters.wire.transcript import Transcript
+from aurelio.rewrite.forms import RewriteJob
+from aurelio.rewrite.memo.batching import RewriteBatcher
+from aurelio.rewrite.outcome import Outcome
 from aurelio.core.home import Home
 from aurelio.core.settings import Config
 from aurelio.core.tools import Caller
@@ -100,11 +105,19 @@ class Pipeline:
 
     def __init__(self, **flags):
         self.services = Services(Home.locate(), Config(Home.locate().config_file, flags))
+        self.batcher = RewriteBatcher(self.services.rewriter)
+
+    def rewrite(self, wire, body, profile, caller, now=None):
+        transcript = Transcript.parse(wire, body)
+        if transcript is None:
+            return Outcome()
+        job = RewriteJob(transcript, profile, caller, transcript.model, now or time.time())
+        return self.services.rewriter.rewrite(job)
 
     def send(self, conversation, agent="claude-code", owner="local", now=None):
         body, profile = json.dumps(conversation.body()).encode(), self.services.settings.profile(agent)
         wire, caller = WIRES[conversation.wire], Caller(owner, agent=agent)
-        self.outcome = self.services.rewriter.rewrite_body(wire, body, profile, caller, now)
+        self.outcome = self.rewrite(wire, body, profile, caller, now)
         return results_of(json.loads(self.outcome.body or body))
 
     @property

@@ -1,5 +1,6 @@
 """Reading and writing Anthropic's `cache_control` markers, which some Chat gateways take too."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ TOOLS, SYSTEM = -2, -1  # they come before the first message
 WHOLE_MESSAGE = 1 << 20  # in place of a block: the marker stands beside the message's content
 FIELD = "cache_control"
 UNMARKABLE = ("thinking", "redacted_thinking", "tool_reference", "tool_addition")
+LAST_MARKER = re.compile(rb', ?"cache_control": ?\{"type": ?"ephemeral"(?:, ?"ttl": ?"\w+")?\}(?=[]}]+$)')
+LAST_MARKER_BYTES = 80
 
 _decode_object = msgspec.json.Decoder(dict[str, Raw]).decode
 _decode_list = msgspec.json.Decoder(list[Raw]).decode
@@ -64,6 +67,13 @@ def blocks_of_message(item: Any) -> CacheBlocks:
         WHOLE_MESSAGE if item.get("role") == "tool" else blocks.last_markable,
         blocks.markers + tuple((WHOLE_MESSAGE, seconds) for seconds in map(lifetime_of, beside) if seconds),
     )
+
+
+def without_last_marker(item: Raw) -> bytes | None:
+    """The message as it comes once its agent has moved the marker on, if that is its very last field."""
+    view = memoryview(item)
+    found = LAST_MARKER.search(view, max(0, len(view) - LAST_MARKER_BYTES))
+    return b"".join([view[: found.start()], view[found.end() :]]) if found else None
 
 
 def with_markers(blocks: bytes | Raw, lifetimes: Mapping[int, int]) -> Raw:

@@ -247,7 +247,14 @@ class Transcript:
         message = replace(
             message, chars=len(item) if message.calls else said, size=len(item), blocks=blocks, mark=mark
         )
-        _messages.put((self.wire.name, mark), message, len(item))
+        # The next request has a marked result without its marker, and need not read it again.
+        has_marked_result = message.results and not message.calls and len(blocks.markers) == 1
+        if has_marked_result and (unmarked := cache_control.without_last_marker(item)):
+            mark, blocks = fingerprint(unmarked), replace(blocks, markers=())
+            kept = replace(message, size=len(unmarked), blocks=blocks, mark=mark)
+        else:
+            kept = message
+        _messages.put((self.wire.name, mark), kept, len(item))
         return message
 
 

@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from aurelio.core.errors import StoreError
 from aurelio.core.records import Form, NewForm
@@ -21,6 +21,7 @@ Group = list[tuple[RewriteJob, asyncio.Future[Outcome | None]]]
 MAX_TOGETHER = 32
 GATHER_SECONDS = 0.02
 IDLE_SECONDS = 0.0001  # a pass of the event loop that is over sooner found nothing to do
+ALONE_SECONDS = 0.003
 # Limits on how long one request in a batch may delay the others.
 LOCK_SECONDS = 0.025
 TOGETHER_SECONDS = 0.05
@@ -34,21 +35,30 @@ class RewriteBatcher:
     Work that outlasts LOCK_SECONDS goes on beside the next batch, so that a slow request holds up nobody.
     """
 
-    def __init__(self, rewriter: Rewriter) -> None:
-        self._rewriter = rewriter
+    def __init__(self, rewriter: Rewriter, is_alone: Callable[[], bool] = lambda: False) -> None:
+        self._rewriter, self._is_alone = rewriter, is_alone
         self._lock = asyncio.Lock()
         self._waiting: Group = []
         self._tasks: set[asyncio.Task[None]] = set()
         # Always the same thread while it is free, since each that is used holds on to memory of its own.
         self._thread = ThreadPoolExecutor(1, "rewriting")
-        self._thread_is_busy = False
+        self._latest: Future[Any] | None = None
 
     async def rewrite(self, job: RewriteJob) -> Outcome:
+        if self._is_alone() and not self._thread_is_busy:
+            return await self._wait_for(job)
         if job.transcript.parsed_bytes <= TOGETHER_BYTES and (outcome := await self._join(job)):
             return outcome
         async with self._lock:
             running = await self._start(partial(self._rewriter.rewrite, job))
         return await running
+
+    async def _wait_for(self, job: RewriteJob) -> Outcome:
+        """With no other request to serve, the event loop waits briefly. Waking it would take 0.2 ms more."""
+        running = self._submit(partial(_rewrite_alone, self._rewriter, job))
+        with suppress(TimeoutError):
+            return running.result(ALONE_SECONDS)
+        return await asyncio.wrap_future(running)
 
     def _join(self, job: RewriteJob) -> asyncio.Future[Outcome | None]:
         if not 0 < len(self._waiting) < MAX_TOGETHER:
@@ -74,20 +84,20 @@ class RewriteBatcher:
                 waiter.set_result(outcome)
 
     async def _start(self, work: Callable[[], T]) -> asyncio.Future[T]:
-        def in_own_thread() -> T:
-            try:
-                return work()
-            finally:
-                self._thread_is_busy = False
-
-        loop = asyncio.get_running_loop()
         if self._thread_is_busy:
-            running = loop.run_in_executor(None, work)
+            running = asyncio.get_running_loop().run_in_executor(None, work)
         else:
-            self._thread_is_busy = True
-            running = loop.run_in_executor(self._thread, in_own_thread)
+            running = asyncio.wrap_future(self._submit(work))
         await asyncio.wait([running], timeout=LOCK_SECONDS)
         return running
+
+    def _submit(self, work: Callable[[], T]) -> Future[T]:
+        self._latest = running = self._thread.submit(work)
+        return running
+
+    @property
+    def _thread_is_busy(self) -> bool:
+        return not (self._latest is None or self._latest.done())
 
 
 async def _gather(group: Sized) -> None:
@@ -97,6 +107,13 @@ async def _gather(group: Sized) -> None:
         await asyncio.sleep(0)
         if time.monotonic() - began < IDLE_SECONDS:
             return
+
+
+def _rewrite_alone(rewriter: Rewriter, job: RewriteJob) -> Outcome:
+    with suppress(Exception):  # the plain way meets the same error, and deals with it
+        if outcome := _rewrite_together(rewriter, [job])[0]:
+            return outcome
+    return rewriter.rewrite(job)
 
 
 def _rewrite_together(rewriter: Rewriter, jobs: Sequence[RewriteJob]) -> list[Outcome | None]:

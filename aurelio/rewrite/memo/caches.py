@@ -11,7 +11,7 @@ LAYOUTS: Memo[Any, Any] = Memo(5 * MEGABYTE)
 cached_layouts = memoized(LAYOUTS, key=lambda result: result, size=lambda result: 4 * result.chars)
 cached_result = memoized(
     Memo(8 * MEGABYTE),
-    key=lambda finder, message, found: finder.identity_of(message, found),
+    key=lambda finder, message, found: finder.identity_of(found),
     size=lambda finder, message, found: message.size,
 )
 cached_item = memoized(

@@ -29,7 +29,7 @@ def job(conversation, owner="local", counting=False, now=1e9, **profile):
 
 
 async def at_once(pipeline, *jobs):
-    outcomes = await asyncio.gather(*map(pipeline.services.batcher.rewrite, jobs))
+    outcomes = await asyncio.gather(*map(pipeline.batcher.rewrite, jobs))
     return [outcome.body and results_of(json.loads(outcome.body)) for outcome in outcomes]
 
 
@@ -85,7 +85,7 @@ async def test_one_that_fails_or_leaves_does_not_take_the_others_with_it(pipelin
     broken.caller = Caller(agent="no such agent")
     jobs = (broken, job(reading(1)), job(reading(2)))
     failing, leaving, staying = (
-        asyncio.create_task(pipeline.services.batcher.rewrite(each)) for each in jobs
+        asyncio.create_task(pipeline.batcher.rewrite(each)) for each in jobs
     )
     await asyncio.sleep(0)
     leaving.cancel()
