@@ -29,7 +29,7 @@ class SqliteStore:
 
     def scrub(self) -> None:
         self._database.checkpoints.erase_log()
-        self._database.keep_reserve()
+        self._database.reserve.refill()
 
     def close(self) -> None:
         self._database.close()

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from aurelio.adapters.stores.sqlite.checkpoints import BACKSTOP_PAGES, WalCheckpointer
-from aurelio.adapters.stores.sqlite.full_disk import delete_without_space, keep_reserve, lacks_space
+from aurelio.adapters.stores.sqlite.full_disk import DiskReserve, delete_without_space, lacks_space
 from aurelio.adapters.stores.sqlite.schema import MIGRATIONS
 from aurelio.core.errors import StoreError
 
@@ -44,7 +44,8 @@ class Database:
         self._writers: list[sqlite3.Connection] = []
         # SQLite waits for a lock by sleeping, so our own threads queue here instead.
         self._writing, self._opening = threading.Lock(), threading.Lock()
-        self.checkpoints = WalCheckpointer(self.reading, self._writing, self.keep_reserve)
+        self.reserve = DiskReserve(path)
+        self.checkpoints = WalCheckpointer(self.reading, self._writing, self.reserve.refill)
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return self._borrowed(self._readers)
@@ -60,6 +61,7 @@ class Database:
                 with connection:
                     yield connection
                 self.checkpoints.note(connection.total_changes - changes)
+                self.reserve.follow_log()
         finally:
             self._writing.release()
 
@@ -83,11 +85,9 @@ class Database:
             deleted += delete_without_space(self._path, selection, parameters, statements)
         return deleted
 
-    def keep_reserve(self) -> None:
-        keep_reserve(self._path)
-
     def close(self) -> None:
         self.checkpoints.finish()
+        self.reserve.finish()
         for idle in (self._readers, self._writers):
             with suppress(IndexError):  # another thread may take the last one
                 while idle:

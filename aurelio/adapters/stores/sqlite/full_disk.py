@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,20 +11,54 @@ from pathlib import Path
 from aurelio.core.errors import StoreError
 
 RESERVE_NAME = "purge.reserve"
-RESERVE_BYTES = 256 << 10  # beside a hundredth of the database, and room to take in its log
+RESERVE_BYTES = 1 << 20  # beside a hundredth of the database, and room to take in its log
+RESERVE_STEP_BYTES = 256 << 10  # how far the log may grow before the reserve follows
 LOCK_WAIT_SECONDS = 5
 
 
-def keep_reserve(database: Path) -> None:
-    """Hold some space that a deletion can use. Random bytes, since a file system may compress zeros away."""
-    reserve = database.with_name(RESERVE_NAME)
-    with (
-        suppress(OSError),
-        open(os.open(reserve, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file,
-    ):
-        logged = os.path.getsize(f"{database}-wal")
-        missing = RESERVE_BYTES + database.stat().st_size // 100 + logged - file.tell()
-        file.write(os.urandom(max(0, min(missing, shutil.disk_usage(reserve).free // 4))))
+class DiskReserve:
+    """A file that holds space for a deletion. It grows with the log: while a server has the database open,
+    no space comes back until the log is copied into the database, and that makes the database grow first."""
+
+    def __init__(self, database: Path) -> None:
+        self._database, self._log = database, f"{database}-wal"
+        self._file = database.with_name(RESERVE_NAME)
+        self._covered = 0  # the log's size at the last refill
+        self._refilling = threading.Lock()
+        self._thread: threading.Thread | None = None
+
+    def follow_log(self) -> None:
+        """Called after a commit, with the writer's lock held."""
+        logged = _size(self._log)
+        self._covered = min(self._covered, logged)
+        if logged > self._covered + RESERVE_STEP_BYTES:
+            self._covered = logged
+            self._thread = threading.Thread(target=self.refill, name="reserve", daemon=True)
+            self._thread.start()
+
+    def refill(self) -> None:
+        """With random bytes, since a file system may compress zeros away."""
+        with (
+            self._refilling,
+            suppress(OSError),
+            open(os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file,
+        ):
+            missing = RESERVE_BYTES + _size(self._database) // 100 + _size(self._log) - file.tell()
+            file.write(os.urandom(max(0, min(missing, shutil.disk_usage(self._file).free // 2))))
+
+    def release(self) -> None:
+        """Spend it on emptying the log. If it is too small for that, `delete_without_space` needs it."""
+        with (
+            suppress(sqlite3.Error, OSError),
+            closing(_connect(self._database, in_place=False)) as connection,
+        ):
+            if _missing_space(connection, self._database) <= _size(self._file):
+                self._file.unlink(missing_ok=True)
+                _empty_log(connection, self._database)
+
+    def finish(self) -> None:
+        if self._thread:
+            self._thread.join()
 
 
 def lacks_space(error: BaseException | None) -> bool:
@@ -89,9 +124,20 @@ def _delete(
     return True
 
 
+def _size(file: Path | str) -> int:
+    with suppress(OSError):
+        return os.path.getsize(file)
+    return 0
+
+
+def _missing_space(connection: sqlite3.Connection, database: Path) -> int:
+    """How many more bytes must be free for the database to take in its log."""
+    [(size,)] = connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+    return int(size) - database.stat().st_size - shutil.disk_usage(database).free
+
+
 def _empty_log(connection: sqlite3.Connection, database: Path) -> None:
     """Unless the database cannot grow enough to take it in: trying would use up what space there is."""
-    [(size,)] = connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-    if size - database.stat().st_size <= shutil.disk_usage(database).free:
+    if _missing_space(connection, database) <= 0:
         with suppress(sqlite3.OperationalError):
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

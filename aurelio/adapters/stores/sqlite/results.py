@@ -74,10 +74,11 @@ class SqliteResults:
     def sweep(self, unused_since: float, max_bytes: int) -> int:
         deleted = self._database.delete("SELECT key FROM keys WHERE used < ?", (unused_since,), DELETE_KEY)
         deleted += self._database.delete(BEYOND_SIZE, (max_bytes,), DELETE_KEY)
-        self._database.keep_reserve()
+        self._database.reserve.refill()
         return deleted
 
     def purge(self, owner: str | None = None) -> int:
+        self._database.reserve.release()  # the rest of a purge needs room too; `scrub` refills it
         deleted = self._database.delete(
             "SELECT key FROM keys WHERE ?1 IS NULL OR owner = ?1", (owner,), DELETE_KEY
         )
