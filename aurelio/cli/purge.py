@@ -32,18 +32,22 @@ def purge(
     from aurelio.adapters.agents.shared.process import remove_abandoned
     from aurelio.brain.maintenance import purge_brains
     from aurelio.gateway.call_log import forget_calls
+    from aurelio.gateway.logins import forget_logins
 
     if user == "":  # as an unset shell variable leaves it
         raise InputError("--user needs a name. Leave it out to delete everyone's results.")
     if not yes and sys.stdin.isatty():
-        whose = f"of {user}" if user else "of everyone"
+        whose = f"of {user}, and their logins to MCP servers" if user else "of everyone"
         typer.confirm(f"{WARNING}\nDelete the results, summaries and forgotten memories {whose}?", abort=True)
     with open_services(config) as services:
         results = services.ledger.purge(user)  # first, since on a full disk it makes room for the rest
         services.store.history.forget(user, time.time())
         forget_calls(services.store.values, user)
+        logins = forget_logins(services.store.values, services.home, [user]) if user else 0
         services.store.scrub()
         summaries = purge_brains(services.home, services.settings, user)
         remove_abandoned(services.home)
     print(f"Deleted {plural(results, 'stored result')}, the request log and the summaries of", end=" ")
     print(f"{plural(summaries, 'conversation')}.")
+    if logins:
+        print(f"Deleted {plural(logins, 'login')} to MCP servers.")

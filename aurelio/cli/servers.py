@@ -234,7 +234,7 @@ def _open_login(
     with open_services(config) as services:
         if not _server(services.config, name).is_personal and user != LOCAL_OWNER:
             raise InputError(f"All users share {name}. Set per_user = true in [mcp.servers.{name}] first.")
-        users = {known.user for known in Tokens(services.store, services.home).by_digest().values()}
+        users = {known.user for known in Tokens(services.store, services.home).active()}
         if user not in (LOCAL_OWNER, *users):
             raise InputError(f"There is no user {printable(user)}. `aurelio tokens list` has their names.")
         yield ServerLogin(services, name, user)

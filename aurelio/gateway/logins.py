@@ -3,15 +3,18 @@
 import asyncio
 import importlib
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 from aurelio.adapters.backends.mcp.credentials import CredentialStore, ServerAccount, SharedOAuthStore
 from aurelio.adapters.backends.mcp.launch import ResolvedServer
-from aurelio.adapters.backends.mcp.remembered import CatalogueFile
+from aurelio.adapters.backends.mcp.remembered import CatalogueFile, forget_catalogues
 from aurelio.core.errors import InputError
+from aurelio.core.home import Home
 from aurelio.core.settings.mcp import McpServer
+from aurelio.core.store import Values
 from aurelio.gateway.instances import logins_folder
 from aurelio.gateway.services import GatewayServices
 
@@ -30,6 +33,13 @@ class StartedLogin:
     url: str  # for the user's browser
     state: str
     session: str
+
+
+def forget_logins(values: Values, home: Home, users: Collection[str]) -> int:
+    """Log these users out of every server. Blocks. Returns how many logins there were."""
+    for user in users:
+        forget_catalogues(home, user=user)
+    return CredentialStore(values).delete_users(users)
 
 
 class ServerLogin:

@@ -115,7 +115,9 @@ def restore_backup(home: Home, config_file: Path, source: Path, force: bool) -> 
             restore_file(members[SETTINGS], config_file, force)
         settings = Config(config_file, agents=AGENTS).settings
         with closing(open_store(settings.store, home)) as store:
-            merge_lines(store, _taking_tokens(contents.count(_lines(archive)), Tokens(store, home), contents))
+            tokens = Tokens(store, home)
+            merge_lines(store, _taking_tokens(contents.count(_lines(archive)), tokens, contents))
+            tokens.forget_former_users()
         projects = {
             str(number): _project_folder(home, project, contents)
             for number, project in enumerate(manifest.projects)

@@ -110,6 +110,7 @@ class Tokens:
     def create(self, user: str, admin: bool = False) -> str:
         """Returns the secret, which cannot be shown again, when running servers ask for tokens."""
         self._check_name(user)
+        self.forget_former_users()  # a new person may be getting one's name
         secret = f"aur_{secrets.token_hex(24)}"
         hashed = digest(secret)
         self._save(hashed, Token(hashed[:8], user, admin, time.time()))
@@ -130,7 +131,17 @@ class Tokens:
             self._save(hashed, msgspec.structs.replace(token, revoked=time.time()))
         self.note_revoked(self.by_digest())
         time.sleep(FRESH_SECONDS)
+        self.forget_former_users()
         return list(chosen.values())
+
+    def forget_former_users(self) -> None:
+        """Delete the MCP logins of every user whose tokens are all revoked."""
+        tokens = self.by_digest().values()
+        if former := {token.user for token in tokens} - {token.user for token in tokens if not token.revoked}:
+            from aurelio.gateway.logins import forget_logins
+
+            if forget_logins(self._store.values, self._home, former):
+                self._store.scrub()
 
     def _save(self, hashed: str, token: Token) -> None:
         self._store.values.put(SPACE, hashed, msgspec.json.encode(token))

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from aurelio.cli.main import app
 from aurelio.core.errors import AurelioError
 from aurelio.gateway.importing import check_server
-from aurelio.server.tokens import Tokens
+from aurelio.server.tokens import Tokens, digest
 from tests.support.gateway import GENERATIONS, say, scripted, state_of, tool_names
 
 USERS = ("alice", "bob")
@@ -31,9 +31,13 @@ class Team:
         )
 
 
-async def servers(*words, typed=None):
-    run = await asyncio.to_thread(CliRunner().invoke, app, ["servers", *words], typed, catch_exceptions=False)
+async def command(*words, typed=None):
+    run = await asyncio.to_thread(CliRunner().invoke, app, words, typed, catch_exceptions=False)
     return run.stdout
+
+
+async def servers(*words, typed=None):
+    return await command("servers", *words, typed=typed)
 
 
 @pytest.mark.parametrize("mode", GENERATIONS)
@@ -126,3 +130,52 @@ async def test_the_login_routes_refuse_bad_input_and_give_nothing_back(start_gat
 def test_a_users_value_cannot_choose_what_runs():
     assert "only in env and headers" in check_server({"command": "x", "args": ["${user:A}"]})
     assert "letters, digits" in check_server({"command": "x", "env": {"A": "${user:api-key}"}})
+
+
+@pytest.mark.parametrize("way", ["variable", "oauth"])
+@pytest.mark.parametrize("ending", ["revoke", "purge", "revoked by an older version"])
+async def test_credentials_survive_a_new_token_but_not_their_user(
+    start_gateway, sdk_server, monkeypatch, way, ending
+):
+    settings = {
+        "variable": scripted(env={"KEY": "${user:KEY}"}),
+        "oauth": {"url": f"{sdk_server.url}/private", "per_user": True},
+    }[way]
+    call = ("s__state", {}) if way == "variable" else ("s__locate", {"region": "north"})
+    team = Team(await start_gateway({"s": settings}))
+    store, home = team.gateway.services.store, team.gateway.services.home
+    tokens = Tokens(store, home)
+    for user in USERS:
+        page = f"&as=sesame-{user}"
+        monkeypatch.setattr(
+            webbrowser, "open", lambda url, page=page: urllib.request.urlopen(url + page).close()
+        )
+        await team.run(user, "login", f"sesame-{user}\n")
+
+    async def seen_for(user):
+        async with team.connect(user) as client:
+            return await say(client, call[0], **call[1])
+
+    old, team.tokens["bob"] = tokens.find(team.tokens["bob"]), tokens.create("bob")
+    await command("tokens", "revoke", old.id)
+    assert "sesame-bob" in await seen_for("bob")
+
+    if ending == "revoked by an older version":
+        hashed = digest(team.tokens["bob"])
+        record = json.loads(store.values.get("tokens", hashed)) | {"revoked": 1.0}
+        store.values.put("tokens", hashed, json.dumps(record).encode())
+    elif ending == "revoke":
+        await command("tokens", "revoke", "bob")
+    else:
+        assert "Deleted 1 login to MCP servers." in await command("purge", "--user", "bob")
+    if ending == "revoked by an older version":
+        tokens.create("bob")
+    stored = str([store.values.items(space) for space in ("mcp-credentials", "mcp-oauth")])
+    assert ("sesame-alice" in stored, "bob" in stored) == (True, False)
+    assert list((home.state / "catalogues").iterdir()) == []
+
+    team.tokens["bob"] = tokens.create("bob")
+    with pytest.raises(ExceptionGroup) as refused:
+        await seen_for("bob")
+    assert refused.group_contains(MCPError, match="aurelio servers login s --server")
+    assert "sesame-alice" in await seen_for("alice")

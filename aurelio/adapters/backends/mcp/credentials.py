@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,6 +46,20 @@ class CredentialStore:
     def delete(self, user: str, server: str) -> None:
         self._values.take(SPACE, f"{user}/{server}")
 
+    def delete_users(self, users: Collection[str]) -> int:
+        """Their values and OAuth tokens, also for removed servers. Returns how many logins."""
+        logins = [name for name in self._values.items(SPACE) if name.partition("/")[0] in users]
+        if oauth_names := self._values.items(OAUTH_SPACE):
+            from mcp.client.oauth import StoreKey  # slow to import
+
+            prefixes = tuple(map(StoreKey.user_prefix, users))
+            for name in oauth_names:
+                if name.startswith(prefixes):
+                    self._values.take(OAUTH_SPACE, name)
+        for name in logins:
+            self._values.take(SPACE, name)
+        return len(logins)
+
 
 class SharedOAuthStore:
     """The SDK's `OAuthStore` on Aurelio's store, so that every worker and host has a user's tokens."""
@@ -74,9 +88,7 @@ class SharedOAuthStore:
     @asynccontextmanager
     async def _locked(self, name: str) -> AsyncIterator[None]:
         mine = secrets.token_bytes(8)
-        while True:
-            if await asyncio.to_thread(self._values.claim, LOCK_SPACE, name, mine, LOCK_SECONDS) == mine:
-                break
+        while await asyncio.to_thread(self._values.claim, LOCK_SPACE, name, mine, LOCK_SECONDS) != mine:
             await asyncio.sleep(LOCK_POLL_SECONDS)
         try:
             yield

@@ -31,8 +31,7 @@ class CatalogueFile:
     """A cache: one that is missing, damaged or of another format only costs a start."""
 
     def __init__(self, home: Home, server: str, user: str | None = None) -> None:
-        suffix = f".{hashlib.sha256(user.encode()).hexdigest()[:16]}" if user else ""
-        self._path = home.state / FOLDER / f"{server}{suffix}.json"
+        self._path = home.state / FOLDER / f"{server}{_suffix(user)}"
         self._seen: tuple[int, int] | None = None
 
     def has_changed(self) -> bool:
@@ -65,9 +64,13 @@ class CatalogueFile:
         return None
 
 
-def forget_catalogues(home: Home, server: str) -> None:
-    """Every user's."""
-    for path in (home.state / FOLDER).glob(f"{server}.*"):
+def _suffix(user: str | None) -> str:
+    return f".{hashlib.sha256(user.encode(errors='replace')).hexdigest()[:16]}.json" if user else ".json"
+
+
+def forget_catalogues(home: Home, server: str = "*", user: str | None = None) -> None:
+    """Without a user, everybody's."""
+    for path in (home.state / FOLDER).glob(server + (_suffix(user) if user else ".*")):
         path.unlink(missing_ok=True)
 
 
