@@ -44,7 +44,7 @@ class Database:
         self._writers: list[sqlite3.Connection] = []
         # SQLite waits for a lock by sleeping, so our own threads queue here instead.
         self._writing, self._opening = threading.Lock(), threading.Lock()
-        self.reserve = DiskReserve(path)
+        self.reserve = DiskReserve(path, self.reading)
         self.checkpoints = WalCheckpointer(self.reading, self._writing, self.reserve.refill)
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
@@ -60,8 +60,9 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE")
                 with connection:
                     yield connection
+                    [(pages,)] = connection.execute("PRAGMA page_count")
                 self.checkpoints.note(connection.total_changes - changes)
-                self.reserve.follow_log()
+                self.reserve.note(pages)
         finally:
             self._writing.release()
 

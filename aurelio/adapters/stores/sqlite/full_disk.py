@@ -4,56 +4,56 @@ import os
 import shutil
 import sqlite3
 import threading
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 
 from aurelio.core.errors import StoreError
 
 RESERVE_NAME = "purge.reserve"
 RESERVE_BYTES = 1 << 20  # beside a hundredth of the database, and room to take in its log
-RESERVE_STEP_BYTES = 256 << 10  # how far the log may grow before the reserve follows
+RESERVE_STEP_PAGES = 64  # how far the data may grow before the reserve is refilled
 LOCK_WAIT_SECONDS = 5
 
 
 class DiskReserve:
-    """A file that holds space for a deletion. It grows with the log: while a server has the database open,
-    no space comes back until the log is copied into the database, and that makes the database grow first."""
+    """A file that holds space for a deletion.
 
-    def __init__(self, database: Path) -> None:
-        self._database, self._log = database, f"{database}-wal"
+    While a server has the database open, no space comes back until the log is copied into the database
+    file. That makes the file grow first, so the reserve keeps up with the data that is only in the log.
+    """
+
+    def __init__(
+        self, database: Path, connected: Callable[[], AbstractContextManager[sqlite3.Connection]]
+    ) -> None:
+        self._database, self._connected = database, connected
         self._file = database.with_name(RESERVE_NAME)
-        self._covered = 0  # the log's size at the last refill
+        self._pages = 0  # of the database at the last refill, or fewer if it has shrunk since
         self._refilling = threading.Lock()
         self._thread: threading.Thread | None = None
 
-    def follow_log(self) -> None:
+    def note(self, pages: int) -> None:
         """Called after a commit, with the writer's lock held."""
-        logged = _size(self._log)
-        self._covered = min(self._covered, logged)
-        if logged > self._covered + RESERVE_STEP_BYTES:
-            self._covered = logged
+        self._pages = min(self._pages, pages)
+        if pages > self._pages + RESERVE_STEP_PAGES:
+            self._pages = pages
             self._thread = threading.Thread(target=self.refill, name="reserve", daemon=True)
             self._thread.start()
 
     def refill(self) -> None:
         """With random bytes, since a file system may compress zeros away."""
-        with (
-            self._refilling,
-            suppress(OSError),
-            open(os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file,
-        ):
-            missing = RESERVE_BYTES + _size(self._database) // 100 + _size(self._log) - file.tell()
-            file.write(os.urandom(max(0, min(missing, shutil.disk_usage(self._file).free // 2))))
+        with self._refilling, suppress(StoreError), self._connected() as connection:
+            growth = _pending_growth(connection, self._database)
+            with open(os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+                missing = RESERVE_BYTES + self._database.stat().st_size // 100 + growth - file.tell()
+                file.write(os.urandom(max(0, min(missing, shutil.disk_usage(self._file).free // 4))))
 
     def release(self) -> None:
         """Spend it on emptying the log. If it is too small for that, `delete_without_space` needs it."""
-        with (
-            suppress(sqlite3.Error, OSError),
-            closing(_connect(self._database, in_place=False)) as connection,
-        ):
-            if _missing_space(connection, self._database) <= _size(self._file):
-                self._file.unlink(missing_ok=True)
+        with suppress(StoreError), self._connected() as connection:
+            available = shutil.disk_usage(self._database).free + self._file.stat().st_size
+            if _pending_growth(connection, self._database) <= available:
+                self._file.unlink()
                 _empty_log(connection, self._database)
 
     def finish(self) -> None:
@@ -124,20 +124,14 @@ def _delete(
     return True
 
 
-def _size(file: Path | str) -> int:
-    with suppress(OSError):
-        return os.path.getsize(file)
-    return 0
-
-
-def _missing_space(connection: sqlite3.Connection, database: Path) -> int:
-    """How many more bytes must be free for the database to take in its log."""
+def _pending_growth(connection: sqlite3.Connection, database: Path) -> int:
+    """By how many bytes the database file grows when it takes in the log."""
     [(size,)] = connection.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-    return int(size) - database.stat().st_size - shutil.disk_usage(database).free
+    return max(0, int(size) - database.stat().st_size)
 
 
 def _empty_log(connection: sqlite3.Connection, database: Path) -> None:
     """Unless the database cannot grow enough to take it in: trying would use up what space there is."""
-    if _missing_space(connection, database) <= 0:
+    if _pending_growth(connection, database) <= shutil.disk_usage(database).free:
         with suppress(sqlite3.OperationalError):
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
