@@ -4,7 +4,6 @@ The file is the user's to edit. The store remembers each note as it was written,
 can tell edits in the file from changes in the reader.
 """
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +16,7 @@ from aurelio.brain.library.model import Document
 from aurelio.brain.library.note_format import format_notes, introduction
 from aurelio.brain.library.note_merge import NoteConflict, NoteMerge, Side
 from aurelio.core.errors import InputError
+from aurelio.core.words import plural
 
 if TYPE_CHECKING:
     from aurelio.brain.library.library import Library
@@ -53,9 +53,8 @@ def find_notes(library: "Library", document: Document) -> Notes | None:
     """The file as it is, with the changes that an extraction would hold back."""
     if not (found := find_file(library, document)):
         return None
-    written = library.store.load(document.id, "extracted", dict[str, str]) or {}
     wanted = format_notes(document, library.store.layout(document), library.annotations(document))
-    conflicts = NoteMerge(found[1], written, wanted, {}).conflicts
+    conflicts = NoteMerge(found[1], library.store.extracted(document), wanted, {}).conflicts
     return Notes(*found, possible_folders(library), conflicts, held_back(conflicts).strip())
 
 
@@ -65,8 +64,7 @@ def extract_notes(library: "Library", document: Document, choices: Mapping[str, 
     with store.locked(f"{document.id}/.extracting"):
         wanted = format_notes(document, store.layout(document), library.annotations(document))
         if found := find_file(library, document):
-            written = store.load(document.id, "extracted", dict[str, str]) or {}
-            merge = NoteMerge(found[1], written, wanted, choices or {})
+            merge = NoteMerge(found[1], store.extracted(document), wanted, choices or {})
             entry = found[0]
             if merge.text.strip() != found[1].strip():
                 entry = brain.edit(entry.id, merge.text, digest=entry.digest)
@@ -83,8 +81,7 @@ def extract_notes(library: "Library", document: Document, choices: Mapping[str, 
 
 
 def held_back(conflicts: list[NoteConflict]) -> str:
-    count = len(conflicts)
-    return f" {count} change{'s' * (count > 1)} held back until you choose a version." if count else ""
+    return f" {plural(len(conflicts), 'change')} held back until you choose a version." if conflicts else ""
 
 
 def move_notes(library: "Library", document: Document, folder: Path) -> Notes:
@@ -92,15 +89,9 @@ def move_notes(library: "Library", document: Document, folder: Path) -> Notes:
     notes = find_notes(library, document)
     if not notes or str(folder) not in notes.folders:
         raise InputError("Extract the notes first, and choose one of the brain's own folders.")
-    source, name = Path(notes.entry.path), file_name(document)
-    target = folders.file_in(folder, name)
-    if source != target:
-        if target.exists():
-            raise InputError(f"{target} already exists. Merge the two files by hand.")
-        with folders.disk_errors():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source, target)
-        library.brain.refresh()
+    name = file_name(document)
+    if Path(notes.entry.path) not in [folder / place for place in folders.places(name)]:
+        library.brain.move(notes.entry.id, folder, name)
     return find_notes(library, document) or notes
 
 

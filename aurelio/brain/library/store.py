@@ -105,6 +105,9 @@ class DocumentStore:
     def texts(self, document: Document) -> list[str]:
         return self.load(document.id, "text", list[str]) or []
 
+    def extracted(self, document: Document) -> dict[str, str]:
+        return self.load(document.id, "extracted", dict[str, str]) or {}
+
     def set_place(self, document: Document, place: Place) -> None:
         check_part(document, max(place.part, place.page or 0))
         self.save(document.id, "place", msgspec.structs.replace(place, time=time.time()))

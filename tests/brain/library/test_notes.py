@@ -11,6 +11,7 @@ from aurelio.core.errors import InputError
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
 from tests.support import documents
+from tests.support.syncing import Central
 
 
 @pytest.fixture
@@ -206,3 +207,16 @@ def test_notes_move_only_to_a_project_that_the_brain_knows(library, document, ma
     moved = move_notes(library, document, folder).entry.path
     assert (moved, personal.exists()) == (str(tmp_path / ".aurelio/brain/notes" / personal.name), False)
     assert extract_notes(library, document).entry.path == moved
+
+
+def test_moved_notes_do_not_come_back_from_the_server(library, document, mark, tmp_path):
+    mark(1, "Portable")
+    extract_notes(library, document)
+    (root := tmp_path / "project").mkdir()
+    central, project = Central(tmp_path / "central"), open_brain(Home.locate(), Settings(), workspace=root)
+    central.sync(project)
+
+    moved = move_notes(Library(project), document, project.folder).entry.path
+    central.sync(project)
+    assert [entry.path for entry in project.entries("note")] == [moved]
+    assert len(central.brain.entries("note")) == 1
