@@ -19,18 +19,12 @@ from aurelio.core.home import Home
 app = new_app()
 
 # AURELIO_HOME can be any folder, so only these are deleted from it.
+# Backups stay, and so does `tokens-revoked`, which keeps a restore from reviving revoked tokens.
 OWN_FILES = (
-    *(
-        "aurelio.db",
-        "aurelio.db-*",
-        "aurelio.db.*",
-        "authorities.pem",
-        "server.log",
-        "stopped",
-        "purge.reserve",
-        "tokens-issued",
-    ),
-    *("brain", "brains", "connections", "index", "launches", "logins", "runs", "workspaces"),
+    *("aurelio.db", "aurelio.db-*", "aurelio.db.*", "purge.reserve", ".purged", ".purged-*"),
+    *("authorities.pem", "server.log", "stopped", "tokens-issued"),
+    *("brain", "brains", "index", "restored-projects", "workspaces"),
+    *("catalogues", "connections", "launches", "logins", "runs"),
 )
 
 

@@ -223,6 +223,10 @@ def test_uninstall_restores_every_agent_and_deletes_only_our_data(cli, user_home
     for agent in FILES:
         cli("connect", agent, "--apply")
     cli("pause")
+    cli("purge")
+    for name in ("catalogues/github.json", "restored-projects/shop/.aurelio/brain/memories/vpn.md"):
+        (scratch_home / name).parent.mkdir(parents=True)
+        (scratch_home / name).touch()
     (scratch_home / "thesis.txt").touch()
     assert "data stay" in cli("uninstall")
     assert snapshot(user_home) == before
