@@ -8,7 +8,7 @@ import socket
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -76,27 +76,39 @@ def start(stack: ExitStack, page: Page, fill_with: Callable[[History], None]) ->
     return url
 
 
-def open_and_time(page: Page, url: str, element: str) -> list[float]:
+def open_and_time(page: Page, url: str, path: str, element: str) -> list[float]:
     """Milliseconds until the page is drawn, and of its slowest API call."""
     page.goto("about:blank")
-    page.goto(url, wait_until="commit")
+    page.goto(f"{url}/ui{path}", wait_until="commit")
     return list(page.evaluate(TIMING, element))
 
 
-def main() -> None:
+def compare(
+    fill_with: Callable[[History, int], None],
+    sizes: tuple[int, int],
+    columns: Sequence[str],
+    cases: Iterable[tuple[str, str, str]],
+    measure: Callable[[Page, str, str, str], list[float]],
+    rounds: int,
+) -> None:
+    """Print each case's medians on a small and a large store, and their ratio.
+
+    A case is a title and the last two arguments of `measure`, which returns one time for each column.
+    """
     with sync_playwright() as playwright, ExitStack() as stack:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        servers = [start(stack, page, partial(fill, size=size)) for size in SIZES]
-        print(f"Medians in ms with {SIZES[0]:,} and with {SIZES[1]:,} requests, and their ratio")
-        print(f"{'':22}{'until drawn':>24}{'slowest API call':>24}")
-        for title, path, element in VIEWS:
-            rounds = [
-                [ms for url in servers for ms in open_and_time(page, f"{url}/ui{path}", element)]
-                for _ in range(ROUNDS)
-            ]
-            medians = list(map(statistics.median, zip(*rounds, strict=True)))
-            pairs = (medians[0::2], medians[1::2])
-            print(f"{title:22}" + "".join(f"{few:10.0f}{many:7.0f}{many / few:7.2f}" for few, many in pairs))
+        servers = [start(stack, page, partial(fill_with, size=size)) for size in sizes]
+        print(" " * 26 + "".join(f"{column:>24}" for column in columns))
+        for title, *case in cases:
+            times = [[ms for url in servers for ms in measure(page, url, *case)] for _ in range(rounds)]
+            medians = list(map(statistics.median, zip(*times, strict=True)))
+            pairs = zip(medians[: len(columns)], medians[len(columns) :], strict=True)
+            print(f"{title:26}" + "".join(f"{few:10.0f}{many:7.0f}{many / few:7.2f}" for few, many in pairs))
+
+
+def main() -> None:
+    print(f"Medians in ms with {SIZES[0]:,} and with {SIZES[1]:,} requests, and their ratio")
+    compare(fill, SIZES, ("until drawn", "slowest API call"), VIEWS, open_and_time, ROUNDS)
 
 
 if __name__ == "__main__":

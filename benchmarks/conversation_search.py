@@ -4,19 +4,15 @@ python -m benchmarks.conversation_search
 """
 
 import random
-import shutil
-import statistics
 import time
-from contextlib import ExitStack
-from functools import partial
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
 from aurelio.core.records import ConversationLabel, RequestRecord, ResultRecord
 from aurelio.core.store import History
 from aurelio.router.exchange import request_id
 from aurelio.stats.bill import CATEGORIES
-from benchmarks.center import AGENTS, COUNTS, MONTH, open_and_time, start
+from benchmarks.center import AGENTS, COUNTS, MONTH, compare, open_and_time
 from tests.support.conversations import WORDS
 
 SIZES = (10, 1000)
@@ -59,24 +55,14 @@ def fill(history: History, size: int) -> None:
 
 def measure(page: Page, url: str, words: str, element: str) -> list[float]:
     """Milliseconds until drawn: from opening the search's address, and from typing. Then the API's share."""
-    opened, call = open_and_time(page, f"{url}/ui/conversations?q={words}", element)
-    open_and_time(page, f"{url}/ui/conversations", "tr.link")
+    opened, call = open_and_time(page, url, f"/conversations?q={words}", element)
+    open_and_time(page, url, "/conversations", "tr.link")
     return [opened, page.evaluate(TYPING, [words, element]), call]
 
 
 def main() -> None:
-    with sync_playwright() as playwright, ExitStack() as stack:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        servers = [start(stack, page, partial(fill, size=size)) for size in SIZES]
-        print(f"Medians in ms among {SIZES[0]:,} and among {SIZES[1]:,} conversations, and their ratio")
-        print(f"{'':26}{'opened by address':>24}{'typed':>24}{'the API call':>24}")
-        for title, words, element in SEARCHES:
-            rounds = [
-                [ms for url in servers for ms in measure(page, url, words, element)] for _ in range(ROUNDS)
-            ]
-            medians = list(map(statistics.median, zip(*rounds, strict=True)))
-            pairs = zip(medians[:3], medians[3:], strict=True)
-            print(f"{title:26}" + "".join(f"{few:10.0f}{many:7.0f}{many / few:7.2f}" for few, many in pairs))
+    print(f"Medians in ms among {SIZES[0]:,} and among {SIZES[1]:,} conversations, and their ratio")
+    compare(fill, SIZES, ("opened by address", "typed", "the API call"), SEARCHES, measure, ROUNDS)
 
 
 if __name__ == "__main__":
