@@ -9,7 +9,7 @@ from aurelio.brain.brain import DEFAULT_HITS, Brain
 from aurelio.brain.entries import Entry
 from aurelio.brain.paging import MAX_CHARS, page_in
 
-Answer = dict[str, Any]
+JsonReply = dict[str, Any]
 
 
 class Search(Struct):
@@ -30,8 +30,8 @@ class Save(Struct):
     tags: list[str] | None = None
 
 
-def answer_search(brain: Brain, asked: Search) -> Answer:
-    results: list[Answer] = [
+def answer_search(brain: Brain, asked: Search) -> JsonReply:
+    results: list[JsonReply] = [
         _describe(hit.entry) | {"id": hit.id, "score": hit.score, "place": hit.place, "snippet": hit.snippet}
         for hit in brain.search(asked.query, asked.limit, asked.kind)
     ]
@@ -42,13 +42,13 @@ def answer_search(brain: Brain, asked: Search) -> Answer:
     return {"results": results}
 
 
-def answer_context(brain: Brain, asked: Context) -> Answer:
+def answer_context(brain: Brain, asked: Context) -> JsonReply:
     return {"documents": msgspec.to_builtins(page_in(brain, asked.ids, asked.max_chars))}
 
 
-def answer_save(brain: Brain, asked: Save) -> Answer:
+def answer_save(brain: Brain, asked: Save) -> JsonReply:
     return _describe(brain.save(asked.text, asked.title, asked.tags or ()))
 
 
-def _describe(entry: Entry) -> Answer:
+def _describe(entry: Entry) -> JsonReply:
     return {name: getattr(entry, name) for name in ("id", "title", "kind", "date", "tags", "size", "path")}

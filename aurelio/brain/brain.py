@@ -58,7 +58,7 @@ class Brain:
         self.folder = folder
         self.personal = personal
         self.visible = list(dict.fromkeys((folder, personal, *others)))
-        self.only_copy = ""  # of the copies of workspaces in the personal folder, the one that is seen
+        self.only_copy = ""  # if set, the only one of the synced workspaces that is searched
         self.trash = Trash(personal)
         self._index = search_index
 

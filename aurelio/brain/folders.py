@@ -24,7 +24,7 @@ SUMMARIES = "conversations"
 # In a project, what sync brings lies in this part, which Git ignores.
 FROM_SERVER = "from-server"
 STATE = ".state"
-ID_RANGE = 10**12  # digits cost a model half the tokens that hexadecimal does
+ID_RANGE = 10**12  # decimal ids cost a model half the tokens of hexadecimal ones
 MAX_FILE_BYTES = 64 * 2**20
 
 _UNUSABLE_PART = re.compile(r"^\.|^$|[\x00-\x1f\\\ud800-\udfff]")

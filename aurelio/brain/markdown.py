@@ -30,12 +30,9 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """Front matter that is not a YAML or TOML table is left in the text, so that nothing is lost."""
     if match := _FRONT_MATTER.match(text[:MAX_FRONT_MATTER_CHARS]):
-        try:
-            fields = yaml.load(match[1], _Loader)
-        except (yaml.YAMLError, RecursionError):
-            fields = None
-        if isinstance(fields, dict):
-            return fields, text[match.end() :]
+        with suppress(yaml.YAMLError, RecursionError):
+            if isinstance(fields := yaml.load(match[1], _Loader), dict):
+                return fields, text[match.end() :]
     elif match := _TOML_FRONT_MATTER.match(text[:MAX_FRONT_MATTER_CHARS]):
         with suppress(ValueError, RecursionError):
             if table := tomllib.loads(match[1]):

@@ -1,7 +1,7 @@
 """BM25 over passages, in a time that depends little on how many there are.
 
 FTS5 scores every passage that holds any term, so one common word would make a search as slow as the
-brain is large. Here it nominates a bounded number of candidates, which are then scored on all terms.
+brain is large. Here it selects a bounded number of candidates, which are then scored on all terms.
 """
 
 import math
@@ -17,7 +17,7 @@ from aurelio.brain.terms import MIN_PREFIX_CHARS, WORD, query_terms, word_terms
 Scope = tuple[str, list[str]]
 
 POSTINGS = 2000  # the most that are read for one term, newest first
-CANDIDATES = 50  # from each way of nominating them
+CANDIDATES = 50  # from each way of selecting them
 COVERING_CANDIDATES = 200  # more, because many passages tie for holding all of a few words
 COMPLETIONS = 4
 
@@ -135,7 +135,7 @@ def _score(weights: dict[str, float], heading: str, text: str) -> float:
 def _spelling_scorer(query: str, weights: dict[str, float]) -> Callable[[str, str], float]:
     """One stem joins `use`, `used` and `useful`, so the word as typed counts for more. So does a heading."""
     stems = {word.lower(): word_terms(word).partition(" ")[0] for word in WORD.findall(query)}
-    # The word comes before the look behind it, because a literal start is far quicker.
+    # The word comes before the lookbehind, because a literal start is far quicker.
     typed = {
         stem: re.compile(rf"{re.escape(word)}(?!\w)(?<!\w.{{{len(word)}}})")
         for word, stem in stems.items()

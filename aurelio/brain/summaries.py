@@ -26,7 +26,7 @@ KEPT_REQUESTS = 3
 
 
 @dataclass
-class Facts:
+class ConversationFacts:
     agent: str
     conversation: str
     task: str = ""
@@ -35,12 +35,12 @@ class Facts:
     read: dict[str, None] = field(default_factory=dict)
     outcome: str = ""
 
-    def asked(self, prose: str) -> None:
+    def add_request(self, prose: str) -> None:
         if words := own_words(prose)[:KEPT_CHARS]:
             self.later = [*self.later, words][-KEPT_REQUESTS:] if self.task else []
             self.task = self.task or words
 
-    def touched(self, path: str, edited: bool) -> None:
+    def add_file(self, path: str, edited: bool) -> None:
         files = self.edited if edited else self.read
         if len(files) < KEPT_FILES:
             files[path[:300]] = None
@@ -52,7 +52,7 @@ class Facts:
         return f"{folders.SUMMARIES}/{folders.slug(self.agent)}-{folders.digest_of(key)[:12]}.md"
 
 
-def save_summary(brain: Brain, facts: Facts) -> None:
+def save_summary(brain: Brain, facts: ConversationFacts) -> None:
     """It goes to the personal folder, so that what was said is never committed with a project."""
     title, text = summarise(facts)
     content = markdown.compose("", {"title": title, "tags": [facts.agent], "masking": int(MASKING)}, text)
@@ -61,7 +61,7 @@ def save_summary(brain: Brain, facts: Facts) -> None:
     brain.reindex(brain.personal, [facts.name])
 
 
-def summarise(facts: Facts) -> tuple[str, str]:
+def summarise(facts: ConversationFacts) -> tuple[str, str]:
     """The title and the text. Keys are removed before anything is shortened, so no half of one is left."""
     task, outcome = redact(facts.task), redact(facts.outcome[:KEPT_CHARS])
     later = [redact(request) for request in facts.later]

@@ -16,7 +16,7 @@ from aurelio.center.api import (
 )
 from aurelio.server.services import SERVICES
 
-SUBJECTS = (
+ROUTE_MODULES = (
     login,
     pages,
     overview,
@@ -35,7 +35,7 @@ def install(app: web.Application) -> None:
     ui = web.Application(middlewares=[safety.explain_errors, login.require_login])
     ui[SERVICES] = app[SERVICES]
     ui.on_response_prepare.append(safety.add_headers)
-    for subject in SUBJECTS:
-        ui.add_routes(subject.routes)
+    for module in ROUTE_MODULES:
+        ui.add_routes(module.routes)
     knowledge.install(ui)
     app.add_subapp("/ui", ui)

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +24,13 @@ class Block:
     sent: tuple[int, int]
 
 
+def side_by_side(original: str, texts: Sequence[str] | None) -> dict[str, object]:
+    """A result as the pages show it. `texts` is None if it was sent whole."""
+    sent = None if texts is None else "\n".join(texts)
+    blocks = [] if sent is None else aligned(original, sent)
+    return {"original": original, "sent": sent, "blocks": blocks, "markers": marker_lines(sent or "")}
+
+
 def marker_lines(sent: str) -> list[int]:
     """The indexes of the lines that are Aurelio's notes."""
     return [index for index, line in enumerate(sent.split("\n")) if MARKER.search(line)]
@@ -34,9 +42,8 @@ def aligned(original: str, sent: str) -> list[Block]:
     if len(before) > MAX_COMPARED_LINES:
         return [Block("uncompared", (0, len(before)), (0, len(after)))]
     blocks = []
-    for action, start, end, sent_start, sent_end in difflib.SequenceMatcher(
-        None, before, after
-    ).get_opcodes():
+    opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    for action, start, end, sent_start, sent_end in opcodes:
         tail: list[Block] = []
         # difflib passes over common lines, such as blank ones, that stand between two markers.
         while action == "replace" and start < end and sent_start < sent_end - 1:

@@ -35,7 +35,7 @@ def mask_secrets(values: dict[str, Any]) -> list[KeyPath]:
 
 
 def refuse_masks(before: dict[str, Any], after: dict[str, Any]) -> None:
-    """A secret is kept or replaced. What is left of its mask after some typing is neither."""
+    """Refuse a new value that holds part of the mask, as it does after an edit of a masked field."""
     kept = {text for _, value in _secret_places(before) for text in _texts(value)}
     for path, value in _secret_places(after):
         for text in set(_texts(value)) - kept:

@@ -1,9 +1,12 @@
 """Reading requests and writing replies of the JSON API."""
 
-from typing import TypeVar
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from aurelio.core.errors import InputError, RequestError
 from aurelio.router.callers import caller_of
@@ -15,6 +18,20 @@ T = TypeVar("T")
 
 def json_reply(value: object, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(value), status=status, content_type="application/json")
+
+
+def in_thread(handler: Callable[[web.Request], object]) -> Handler:
+    """For a handler that blocks. What it returns is sent as JSON."""
+
+    async def handle(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(lambda: json_reply(handler(request)))
+
+    return handle
+
+
+def picked(record: object, *names: str) -> dict[str, Any]:
+    """Stored records leave their defaults out and may gain fields; the API's replies do neither."""
+    return {name: getattr(record, name) for name in names}
 
 
 async def read_body(request: web.Request, limit: int) -> bytes:

@@ -26,12 +26,10 @@ def save_changes(config: Config, changes_for: Callable[[Tree], Sequence[SettingC
             apply_change(after, change)
         refuse_masks(before, after)
         _refuse_blank_names(before, after)
-        for path in SET_BY_UPSTREAM:
-            if (origin := upstream_origin(config)) and value_at(after, path) not in (
-                None,
-                value_at(before, path),
-            ):
-                raise _fixed(".".join(path), origin)
+        if origin := upstream_origin(config):
+            for path in SET_BY_UPSTREAM:
+                if value_at(after, path) not in (None, value_at(before, path)):
+                    raise _fixed(".".join(path), origin)
         return changes
 
     config.edit(checked)

@@ -37,9 +37,8 @@ async def _through_server(services: Services) -> dict[str, Probe]:
         timeout=aiohttp.ClientTimeout(total=5 * REPLY_SECONDS),
     ) as client:
         code = login_link(services.store.values, url).partition("#code=")[2]
-        client.headers["X-CSRF-Token"] = (await (await client.post("session", json={"code": code})).json())[
-            "csrf"
-        ]
+        session = await (await client.post("session", json={"code": code})).json()
+        client.headers["X-CSRF-Token"] = session["csrf"]
 
         async def probe(name: str) -> Probe:
             response = await client.post(f"backends/{quote(name, safe='')}/test")

@@ -29,9 +29,8 @@ def status(root: RootOption = None, config: ConfigOption = None) -> None:
     for kind in KINDS:
         say(f"{kind:<14}{counts.get(kind, 0)}")
     for server in known_servers(brain.personal).values():
-        say(
-            f"{'Synced with':<14}{server.url} ({plural(sum(map(len, server.files.values())), 'file')} so far)"
-        )
+        files = sum(map(len, server.files.values()))
+        say(f"{'Synced with':<14}{server.url} ({plural(files, 'file')} so far)")
 
 
 @app.command()

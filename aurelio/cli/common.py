@@ -1,7 +1,7 @@
 """What the commands share."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +18,10 @@ ConfigOption = Annotated[
     Path | None,
     typer.Option("--config", metavar="FILE", help="Read settings from this file instead of aurelio.toml."),
 ]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Without a terminal it never does.")]
+CentralTokenOption = Annotated[
+    str | None, typer.Option(envvar="AURELIO_TOKEN", help="Your token for the central server.")
+]
 
 
 def new_app(**options: Any) -> typer.Typer:
@@ -33,12 +37,20 @@ def load_config(file: Path | None = None, flags: Mapping[str, Any] | None = None
     return Config(file.absolute() if file else Home.locate().config_file, flags, **KNOWN_NAMES)
 
 
-@contextmanager
-def open_services(file: Path | None = None, flags: Mapping[str, Any] | None = None) -> Iterator["Services"]:
+def open_services(file: Path | None = None, flags: Mapping[str, Any] | None = None) -> "closing[Services]":
     from aurelio.server.services import Services
 
-    services = Services(Home.locate(), load_config(file, flags))
-    try:
-        yield services
-    finally:
-        services.close()
+    return closing(Services(Home.locate(), load_config(file, flags)))
+
+
+def wait_while(condition: Callable[[], object], seconds: float, interval: float) -> bool:
+    """Whether the condition ended in time."""
+    from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
+
+    polling = Retrying(
+        retry=retry_if_result(bool),
+        stop=stop_after_delay(seconds),
+        wait=wait_fixed(interval),
+        retry_error_callback=lambda _: True,
+    )
+    return not polling(condition)

@@ -9,7 +9,7 @@ import typer
 from aurelio.adapters.agents import AGENTS, Agent
 from aurelio.adapters.agents.shared.connection import TOKEN_PLACEHOLDER, Address
 from aurelio.adapters.agents.shared.server import TOKEN_VARIABLE, Server, checked_url, local_url
-from aurelio.cli.common import ConfigOption, load_config, new_app
+from aurelio.cli.common import ConfigOption, YesOption, load_config, new_app
 from aurelio.core.errors import InputError
 from aurelio.core.home import Home
 from aurelio.core.words import either
@@ -29,9 +29,7 @@ def connect(
     apply: Annotated[bool, typer.Option("--apply", help="Write them to the agent's own files.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back what --apply wrote.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the change.")] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask. Without a terminal it never does.")
-    ] = False,
+    yes: YesOption = False,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Connect to this central server, with a token.")
     ] = None,

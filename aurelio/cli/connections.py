@@ -63,11 +63,8 @@ def undo(home: Home, agent: Agent, dry_run: bool = False) -> bool:
         return False
     for file in (file for file in applied.files if file.changes):
         if dry_run:
-            print(
-                printable(
-                    f"Would restore in {file.path}: {', '.join('.'.join(c.keys) for c in file.changes)}"
-                )
-            )
+            names = ", ".join(".".join(change.keys) for change in file.changes)
+            print(printable(f"Would restore in {file.path}: {names}"))
             continue
         kept = file.undo()
         print(printable(f"Restored {file.path}."))

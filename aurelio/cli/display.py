@@ -2,6 +2,8 @@
 
 import json
 import re
+import textwrap
+import time
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -21,6 +23,14 @@ def money(usd: float | None) -> str:
     if usd is None:
         return "unknown"
     return f"{'-' if usd < 0 else ''}${abs(usd):,.{4 if 0 < abs(usd) < 0.1 else 2}f}"
+
+
+def local_time(moment: float, seconds: bool = False) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def print_bullet(text: str) -> None:
+    print(textwrap.fill(text, 100, initial_indent="- ", subsequent_indent="  "))
 
 
 def print_json(value: Any) -> None:

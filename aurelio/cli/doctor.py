@@ -71,10 +71,8 @@ def _guarded(check: Callable[["Services"], Findings], services: "Services") -> F
 
 def _settings(services: "Services") -> Findings:
     file = services.config.file
-    yield (
-        "ok",
-        f"{file if file.exists() else f'defaults (no {file})'}, paradigm {services.settings.paradigm}.",
-    )
+    source = file if file.exists() else f"defaults (no {file})"
+    yield "ok", f"{source}, paradigm {services.settings.paradigm}."
 
 
 def _installation(services: "Services") -> Findings:
@@ -162,9 +160,9 @@ def _backends(services: "Services") -> Findings:
 def _mcp_servers(services: "Services") -> Findings:
     import asyncio
 
-    from aurelio.gateway.pool import survey
+    from aurelio.gateway.pool import check_servers
 
-    for server in asyncio.run(survey(services)):
+    for server in asyncio.run(check_servers(services)):
         if server.state in ("ready", "idle", "disabled") and not server.problem:
             yield "ok", f"{server.name} is {server.state}, with {plural(len(server.tools), 'tool')}."
         else:

@@ -13,6 +13,7 @@ from aurelio.cli.common import ConfigOption, load_config, new_app
 from aurelio.cli.memory import say
 from aurelio.core.errors import InputError
 from aurelio.core.home import Home
+from aurelio.core.words import plural
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -110,7 +111,7 @@ def add_file(library: "Library", renderer: "Renderer", path: Path, bar: "Progres
 
 
 def describe(document: "Document") -> str:
-    pages = f", {document.parts:,} page{'s' * (document.parts > 1)}" if document.format == "pdf" else ""
+    pages = f", {plural(document.parts, 'page')}" if document.format == "pdf" else ""
     author = f", by {document.author}" if document.author else ""
     return f"{document.title}{author} ({document.format}{pages})"
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aurelio.cli.common import ConfigOption, new_app, open_services
+from aurelio.cli.common import CentralTokenOption, ConfigOption, new_app, open_services
 from aurelio.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ def mcp(
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Hand all but files and memory to this central Aurelio.")
     ] = None,
-    token: Annotated[
-        str | None, typer.Option(envvar="AURELIO_TOKEN", help="Your token for the central server.")
-    ] = None,
+    token: CentralTokenOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Serve recall, your MCP servers and Aurelio's own tools to one agent, on stdin and stdout."""
@@ -65,7 +63,7 @@ def mcp(
         stack.enter_context(maintaining(services.home, lambda: services.settings))
         load_memory = None
         if server:
-            central_server(server, token, "generic")
+            central_server(server, token, "generic")  # refuses a bad address before anything starts
             sync = stack.enter_context(contextlib.closing(_sync_with(services, root, server, token)))
             load_memory = functools.partial(_synced_memory_tools, services, root, sync)
             if "memory" in (services.settings.mcp.toolsets if toolsets is None else toolsets):
@@ -75,8 +73,7 @@ def mcp(
         def open_gateway(agent: str) -> Gateway:
             if server:
                 return Gateway(CentralTools(services, central_server(server, token, agent), own_tools))
-            pool = ServerPool.of(services)
-            return Gateway(Tools(services, pool, own_tools))
+            return Gateway(Tools(services, ServerPool.of(services), own_tools))
 
         async def serve() -> None:
             await StdioTransport(open_gateway, agent, root).serve()

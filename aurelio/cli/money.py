@@ -1,16 +1,12 @@
 """The bill, the savings and the cache misses, as `aurelio stats`, `run` and `replay` print them."""
 
-import textwrap
-import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from aurelio.cli.display import money, print_table
+from aurelio.cli.display import local_time, money, print_bullet, print_table
 from aurelio.core.words import plural
 from aurelio.stats.bill import CATEGORIES
 from aurelio.stats.misses import CAUSES, MissReport
 from aurelio.stats.summary import SAVING_CAUSES, BillLine, MissSummary, Summary
-
-WIDTH = 100
 
 
 def saved_line(summary: Summary) -> str:
@@ -67,29 +63,19 @@ def print_savings(total: Summary) -> None:
 def print_misses(title: str, by_cause: Mapping[str, MissSummary], priced: bool, advise: bool = True) -> None:
     if not by_cause:
         return
-    dearest = sorted(by_cause.items(), key=lambda item: (-item[1].usd, -item[1].tokens))
-    described = [(*CAUSES.get(cause, CAUSES["unknown"]), misses) for cause, misses in dearest]
+    by_cost = sorted(by_cause.items(), key=lambda item: (-item[1].usd, -item[1].tokens))
+    described = [(*CAUSES.get(cause, CAUSES["unknown"]), misses) for cause, misses in by_cost]
     print_table(
         (title, "Count", "Tokens", "Extra cost"),
         ((name, m.count, m.tokens, money(m.usd if priced else None)) for name, _, m in described),
     )
     for name, advice, _ in described:
         if advice and advise:
-            print(textwrap.fill(f"{name}: {advice}", WIDTH, initial_indent="- ", subsequent_indent="  "))
+            print_bullet(f"{name}: {advice}")
 
 
 def print_latest_misses(misses: Sequence[MissReport]) -> None:
-    rows = [
-        (
-            m.title,
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(m.time)),
-            m.agent,
-            m.request,
-            m.tokens,
-            money(m.usd),
-        )
-        for m in misses
-    ]
+    rows = [(m.title, local_time(m.time), m.agent, m.request, m.tokens, money(m.usd)) for m in misses]
     if rows:
         print_table(("Latest misses", "Time", "Agent", "Request", "Tokens", "Extra cost"), rows)
 

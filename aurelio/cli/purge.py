@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from aurelio.cli.common import ConfigOption, new_app, open_services
+from aurelio.cli.common import ConfigOption, YesOption, new_app, open_services
 from aurelio.core.errors import InputError
 from aurelio.core.words import plural
 
@@ -23,9 +23,7 @@ def purge(
     user: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this user's, on a shared server.")
     ] = None,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Do not ask. Without a terminal it never does.")
-    ] = False,
+    yes: YesOption = False,
     config: ConfigOption = None,
 ) -> None:
     """Delete stored results, the request log, summaries and forgotten memories. Other memories stay."""

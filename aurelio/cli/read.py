@@ -1,5 +1,6 @@
 """`aurelio read`: what an agent gets from `aurelio_read`."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -38,9 +39,6 @@ def print_tool_reply(name: str, arguments: dict[str, Any], root: Path, config: P
     from aurelio.adapters.stores import open_store
     from aurelio.workspace import workspace_tools
 
-    store = open_store(load_config(config).settings.store, Home.locate())
-    try:
+    with closing(open_store(load_config(config).settings.store, Home.locate())) as store:
         tool = next(tool for tool in workspace_tools(root, store.values, None) if tool.name == name)
         typer.echo(tool.run(Caller(), arguments))
-    finally:
-        store.close()

@@ -1,14 +1,13 @@
 """`aurelio replay`: what Aurelio would have saved on the user's own history."""
 
 import sys
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from aurelio.cli.common import ConfigOption, load_config, new_app
-from aurelio.cli.display import JsonOption, money, print_json, print_table, printable
+from aurelio.cli.display import JsonOption, money, print_bullet, print_json, print_table, printable
 from aurelio.core.errors import InputError
 from aurelio.core.words import plural
 
@@ -47,12 +46,8 @@ def replay(
     skipped: list[str] = []
     files = find_files(paths, skipped.append)
     replaying = replay_files(files, {agent: settings.profile(agent) for agent in AGENTS}, paradigms)
-    hidden = not sys.stderr.isatty()
-    done = list(
-        track(
-            replaying, "Replaying", len(files), console=Console(stderr=True), transient=True, disable=hidden
-        )
-    )
+    console, hidden = Console(stderr=True), not sys.stderr.isatty()
+    done = list(track(replaying, "Replaying", len(files), console=console, transient=True, disable=hidden))
     skipped += [message for file in done for message in file.skipped]
     skipped += [
         f"{path} is not a history."
@@ -62,7 +57,7 @@ def replay(
     for message in skipped:
         print(f"Skipped: {printable(message)}", file=sys.stderr)
     scores = [score for file in done for score in file.scores]
-    passed = {
+    left_out = {
         "conversations_without_results": sum(file.without_results for file in done),
         "other_files": sum(file.other_files for file in done),
         "copied_requests": sum(file.copied_requests for file in done),
@@ -78,16 +73,16 @@ def replay(
     }
     if as_json:
         print_json(
-            {"format": JSON_FORMAT, "paradigms": totals, "skipped": skipped, **passed, "limits": LIMITS}
+            {"format": JSON_FORMAT, "paradigms": totals, "skipped": skipped, **left_out, "limits": LIMITS}
         )
         return
-    _print_overview(totals, *passed.values())
+    _print_overview(totals, *left_out.values())
     _print_money(totals, settings.paradigm if settings.paradigm in totals else paradigms[-1])
     for name, total in totals.items():
         _print_parts(name, total)
     print("\nLimits of the method")
     for limit in LIMITS:
-        print(textwrap.fill(limit, 100, initial_indent="- ", subsequent_indent="  "))
+        print_bullet(limit)
 
 
 def _print_overview(
@@ -176,10 +171,8 @@ def _print_parts(paradigm: str, total: "ReplayTotals") -> None:
             (f"{paradigm}, by {axis}".ljust(20), "Tokens", "Gross", "Net", "Re-fetches"), [*rows, schema]
         )
     if total.losses:
-        print(
-            f"\nLost under {paradigm}"
-            + (", the worst (--json lists all)" * (len(total.losses) > LISTED_LOSSES))
-        )
+        remark = ", the worst (--json lists all)" if len(total.losses) > LISTED_LOSSES else ""
+        print(f"\nLost under {paradigm}{remark}")
         for name, percent in list(total.losses.items())[:LISTED_LOSSES]:
             print(f"{_percent(percent):>7}  {printable(name)}")
 

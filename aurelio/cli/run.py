@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -116,16 +116,11 @@ class Runs:
         from aurelio.stats.summary import summarise
 
         time.sleep(LOG_SECONDS)
-        store = open_store(config.settings.store, self._home)
-        try:
-            records = [
-                record for record in requests_since(store.history, self._started) if record.run in self._ids
-            ]
-        finally:
-            store.close()
-        return (
-            list(run_lines(summarise(records))) if records else ["No model request passed through Aurelio."]
-        )
+        with closing(open_store(config.settings.store, self._home)) as store:
+            records = [r for r in requests_since(store.history, self._started) if r.run in self._ids]
+        if not records:
+            return ["No model request passed through Aurelio."]
+        return list(run_lines(summarise(records)))
 
 
 def _say(message: str) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from aurelio.cli.common import ConfigOption, load_config, new_app, open_services
-from aurelio.cli.display import printable
+from aurelio.cli.common import CentralTokenOption, ConfigOption, load_config, new_app, open_services
+from aurelio.cli.display import JsonOption, print_json, printable
 from aurelio.core.errors import InputError
 from aurelio.core.home import Home
 from aurelio.core.tools import LOCAL_OWNER
@@ -30,32 +30,29 @@ User = Annotated[
 Central = Annotated[
     str | None, typer.Option("--server", metavar="URL", help="Do it on this central Aurelio.")
 ]
-Token = Annotated[str | None, typer.Option(envvar="AURELIO_TOKEN", help="Your token for the central server.")]
 
 
 @app.command("list")
 def list_servers(
     tools: Annotated[bool, typer.Option("--tools", help="Also list each tool.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: JsonOption = False,
     user: User = LOCAL_OWNER,
     config: ConfigOption = None,
 ) -> None:
     """Start each server once, and show its health, its tools and what their schemas cost."""
     import asyncio
-    import dataclasses
-    import json
     import logging
 
-    from aurelio.gateway.pool import survey
+    from aurelio.gateway.pool import check_servers
 
     logging.disable(logging.WARNING)  # failures are in the table
     try:
         with open_services(config) as services:
-            statuses = asyncio.run(survey(services, user))
+            statuses = asyncio.run(check_servers(services, user))
     finally:
         logging.disable(logging.NOTSET)
     if as_json:
-        print(json.dumps([dataclasses.asdict(status) for status in statuses], indent=2))
+        print_json(statuses)
         return
     if not statuses:
         print("No MCP server is configured. Use `aurelio servers add` or `aurelio servers import FILE`.")
@@ -116,7 +113,7 @@ def add(
 @app.command()
 def remove(name: Name, config: ConfigOption = None) -> None:
     """Remove a server."""
-    from aurelio.adapters.backends.mcp.remembered import forget_catalogues
+    from aurelio.adapters.backends.mcp.catalogue_file import forget_catalogues
     from aurelio.core.settings.editing import SettingChange
 
     settings = load_config(config)
@@ -186,7 +183,7 @@ def import_servers(
 def login(
     name: Name,
     server: Central = None,
-    token: Token = None,
+    token: CentralTokenOption = None,
     user: User = LOCAL_OWNER,
     config: ConfigOption = None,
 ) -> None:
@@ -204,7 +201,7 @@ def login(
 def logout(
     name: Name,
     server: Central = None,
-    token: Token = None,
+    token: CentralTokenOption = None,
     user: User = LOCAL_OWNER,
     config: ConfigOption = None,
 ) -> None:

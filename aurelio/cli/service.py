@@ -4,19 +4,19 @@ import os
 import plistlib
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from aurelio.cli.common import ConfigOption, load_config, new_app
+from aurelio.cli.common import ConfigOption, load_config, new_app, wait_while
 from aurelio.core.errors import AurelioError
 from aurelio.core.home import Home, write_atomically
 
 # A service starts without the shell's environment. These decide where it looks and connects.
-CARRIED = (
+COPIED_VARIABLES = (
     *("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
 )
@@ -57,11 +57,13 @@ class Systemd:
         self.file = base / "systemd" / "user" / f"{LABEL}.service"
         self.log = f"journalctl --user -u {LABEL}"
 
-    def describe(self, job: ServiceDefinition) -> bytes:
-        command = " ".join(self._quote(word).replace("$", "$$") for word in job.command)
-        lines = (f"Environment={self._quote(f'{name}={value}')}" for name, value in job.environment.items())
+    def describe(self, definition: ServiceDefinition) -> bytes:
+        command = " ".join(self._quote(word).replace("$", "$$") for word in definition.command)
+        lines = (
+            f"Environment={self._quote(f'{name}={value}')}" for name, value in definition.environment.items()
+        )
         return os.fsencode(
-            UNIT.format(command=command, environment="\n".join(lines), stop_seconds=job.stop_seconds)
+            UNIT.format(command=command, environment="\n".join(lines), stop_seconds=definition.stop_seconds)
         )
 
     def start(self) -> None:
@@ -82,16 +84,16 @@ class Launchd:
         self.file = Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
         self.log = str(Path.home() / "Library" / "Logs" / f"{LABEL}.log")
 
-    def describe(self, job: ServiceDefinition) -> bytes:
+    def describe(self, definition: ServiceDefinition) -> bytes:
         return plistlib.dumps(
             {
                 "Label": LABEL,
-                "ProgramArguments": job.command,
-                "EnvironmentVariables": job.environment,
+                "ProgramArguments": definition.command,
+                "EnvironmentVariables": definition.environment,
                 "RunAtLoad": True,
                 "KeepAlive": {"SuccessfulExit": False},
                 "ProcessType": "Interactive",  # launchd throttles the other kinds
-                "ExitTimeOut": job.stop_seconds,
+                "ExitTimeOut": definition.stop_seconds,
                 "StandardOutPath": self.log,
                 "StandardErrorPath": self.log,
             }
@@ -103,12 +105,11 @@ class Launchd:
 
     def stop(self) -> None:
         """`bootout` returns while the service still drains, and `bootstrap` fails until it is gone."""
-        service, deadline = f"gui/{os.getuid()}/{LABEL}", time.monotonic() + MAX_STOP_SECONDS
+        service = f"gui/{os.getuid()}/{LABEL}"
         _call("launchctl", "bootout", service, check=False)  # fails if not loaded
-        while _call("launchctl", "print", service, check=False):
-            if time.monotonic() > deadline:
-                raise AurelioError("The running service is still finishing its replies. Try again later.")
-            time.sleep(POLL_SECONDS)
+        is_loaded = partial(_call, "launchctl", "print", service, check=False)
+        if not wait_while(is_loaded, MAX_STOP_SECONDS, POLL_SECONDS):
+            raise AurelioError("The running service is still finishing its replies. Try again later.")
 
 
 @app.command()
@@ -122,13 +123,13 @@ def install(
     manager, settings = _manager(), load_config(config).settings
     command = [*AURELIO, "serve"]
     command += ["--config", str(config.absolute())] if config else []
-    job = ServiceDefinition(command, _environment(), int(settings.server.drain_seconds) + 10)
+    definition = ServiceDefinition(command, _environment(), int(settings.server.drain_seconds) + 10)
     if dry_run:
-        sys.stdout.buffer.write(manager.describe(job))
+        sys.stdout.buffer.write(manager.describe(definition))
         return
     existed = manager.file.exists()
     try:
-        write_atomically(manager.file, manager.describe(job))
+        write_atomically(manager.file, manager.describe(definition))
     except OSError as error:
         raise AurelioError(f"Cannot write {manager.file}: {error.strerror}.") from error
     try:
@@ -139,7 +140,7 @@ def install(
         raise
     print(f"Installed {manager.file}. Aurelio starts on port {settings.port}, now and at every login.")
     print(f"Its log: {manager.log}")
-    print(f"It has only these variables of this shell: {', '.join(job.environment)}.")
+    print(f"It has only these variables of this shell: {', '.join(definition.environment)}.")
 
 
 @app.command()
@@ -169,7 +170,7 @@ def _environment() -> dict[str, str]:
     found = {
         name: value
         for name, value in os.environ.items()
-        if name.upper() in CARRIED or (name.startswith("AURELIO_") and name != "AURELIO_TOKEN")
+        if name.upper() in COPIED_VARIABLES or (name.startswith("AURELIO_") and name != "AURELIO_TOKEN")
     }
     if found.get("AURELIO_HOME"):
         found["AURELIO_HOME"] = str(Home.locate().state)

@@ -1,14 +1,13 @@
 """`aurelio show`: a request's results, before and after."""
 
 import itertools
-import time
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import typer
 
 from aurelio.cli.common import ConfigOption, new_app, open_services
-from aurelio.cli.display import print_table, printable
+from aurelio.cli.display import local_time, print_table, printable
 from aurelio.core.errors import InputError
 from aurelio.core.records import Form, RequestRecord, ResultRecord, recall_id
 from aurelio.core.store import History, Store, form_of
@@ -54,7 +53,8 @@ def show(
             print_form(store, found[0].owner, found[0].key, found[1])
             return
         record = _find(history, request)
-        title = f"Request {record.id} at {_moment(record)}: {record.agent}, {record.model}, {record.paradigm}"
+        moment = local_time(record.time, seconds=True)
+        title = f"Request {record.id} at {moment}: {record.agent}, {record.model}, {record.paradigm}"
         print(printable(f"{title}, HTTP {record.status}, {plural(len(record.results), 'new result')}"))
         if task := _title(history, record):
             print(printable(f"Conversation: {task}"))
@@ -131,10 +131,7 @@ def _find(history: History, wanted: str) -> RequestRecord:
     raise InputError("No request has carried a tool result yet. Start an agent with `aurelio run`.")
 
 
-def _moment(record: RequestRecord) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(record.time))
-
-
 def _row(record: RequestRecord) -> tuple[str | int, ...]:
     before, after = sum(r.tokens_before for r in record.results), sum(r.tokens_after for r in record.results)
-    return record.id, _moment(record), record.agent, record.status, len(record.results), before, after
+    moment = local_time(record.time, seconds=True)
+    return record.id, moment, record.agent, record.status, len(record.results), before, after

@@ -1,8 +1,6 @@
 """The part of `aurelio show` that is about calls to MCP servers."""
 
-import time
-
-from aurelio.cli.display import print_table, printable
+from aurelio.cli.display import local_time, print_table, printable
 from aurelio.core.errors import InputError
 from aurelio.core.records import Form
 from aurelio.core.store import Store
@@ -15,15 +13,7 @@ def has_calls(store: Store) -> bool:
 
 def list_calls(store: Store, limit: int) -> None:
     rows = (
-        (
-            call.id,
-            _moment(call),
-            call.agent,
-            printable(form.tool),
-            _outcome(call),
-            form.tokens_before,
-            form.tokens_after,
-        )
+        (call.id, _moment(call), call.agent, form.tool, _outcome(call), form.tokens_before, form.tokens_after)
         for call, form in recent_calls(store, None, limit)
     )
     print_table(("Id", "Time", "Agent", "Tool", "Result", "Before", "After"), rows)
@@ -53,4 +43,4 @@ def _outcome(call: GatewayCall) -> str:
 
 
 def _moment(call: GatewayCall) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(call.time))
+    return local_time(call.time, seconds=True)

@@ -1,7 +1,6 @@
 """`aurelio status`: the server, the agents and today's savings, at a glance."""
 
 import shutil
-import time
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from aurelio.adapters.agents import AGENTS, Agent
 from aurelio.adapters.agents.shared.launch import option
 from aurelio.adapters.agents.shared.server import Server, local_url
 from aurelio.cli.common import ConfigOption, load_config, new_app, open_services
-from aurelio.cli.display import JsonOption, print_json, printable
+from aurelio.cli.display import JsonOption, local_time, print_json, printable
 from aurelio.cli.stop import PortOption, server_process
 from aurelio.core.errors import AurelioError, InputError, StoreError
 from aurelio.core.home import Home
@@ -97,7 +96,7 @@ def _print(report: dict[str, Any]) -> None:
             ("Rewriting", "Paused. `aurelio resume` starts it again." if report["paused"] else "On.")
         )
     for agent in report["agents"]:
-        moment = agent["last_seen"] and time.strftime("%Y-%m-%d %H:%M", time.localtime(agent["last_seen"]))
+        moment = agent["last_seen"] and local_time(agent["last_seen"])
         if facts := ["connected"] * agent["connected"] + [f"last seen {moment}"] * bool(moment):
             lines.append(("Agent", f"{agent['title']}: {', '.join(facts)}."))
     if today := report["today"]:

@@ -1,6 +1,5 @@
 """`aurelio stop`."""
 
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from aurelio.adapters.agents.shared.process import remove_abandoned
 from aurelio.adapters.agents.shared.server import STOPPED_NAME, Server, local_url
-from aurelio.cli.common import ConfigOption, load_config, new_app
+from aurelio.cli.common import ConfigOption, load_config, new_app, wait_while
 from aurelio.core.errors import AurelioError
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
@@ -45,11 +44,8 @@ def stop_server(home: Home, settings: Settings) -> bool:
         )
     (home.folder() / STOPPED_NAME).touch()
     process.terminate()
-    deadline = time.monotonic() + settings.server.drain_seconds + EXIT_SECONDS
-    while _is_running(process):
-        if time.monotonic() > deadline:
-            raise AurelioError(f"The server (process {process.pid}) was told to stop, and has not ended yet.")
-        time.sleep(0.05)
+    if not wait_while(lambda: _is_running(process), settings.server.drain_seconds + EXIT_SECONDS, 0.05):
+        raise AurelioError(f"The server (process {process.pid}) was told to stop, and has not ended yet.")
     print(f"Stopped the server at {server.url}.")
     if runs:
         print(f"{plural(runs, 'open run')} cannot go on until `aurelio serve` starts it again.")

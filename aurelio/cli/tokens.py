@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aurelio.cli.common import ConfigOption, load_config, new_app, open_services
+from aurelio.cli.common import ConfigOption, YesOption, load_config, new_app, open_services
 
 if TYPE_CHECKING:
     from aurelio.server.tokens import Tokens
@@ -19,8 +19,6 @@ FIRST_TOKEN = (
     "set require_tokens = false under [server]."
 )
 LAST_ADMIN = "This revokes the last admin's token. To get back in, run `aurelio tokens create NAME --admin`."
-
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Without a terminal it never does.")]
 
 app = new_app(help="Create, list and revoke access tokens.", no_args_is_help=True)
 

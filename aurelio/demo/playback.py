@@ -3,19 +3,15 @@
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
 
 import aiohttp
 from aiohttp import web
 
 from aurelio.adapters.wire import WIRES
+from aurelio.adapters.wire.base import Json
 from aurelio.core.errors import AurelioError
-from aurelio.core.tokens import count_tokens
 from aurelio.demo.conversation import ANSWER, TASK, Step
-from aurelio.replay.needs import own_text
-from aurelio.replay.script import RECALL_SCHEMA
-
-Json = dict[str, Any]
+from aurelio.replay.script import RECALL_SCHEMA, message_tokens
 
 MODEL = "claude-sonnet-4-5"
 TOOLS = ("Read", "Edit", "Bash", "Grep")
@@ -82,6 +78,4 @@ def _reply(turn: int, step: Step) -> list[Json]:
 
 
 def _tokens(items: Sequence[Json]) -> int:
-    messages = list(map(WIRES["messages"].read, items))
-    results = (text for message in messages for result in message.results for text in result.texts)
-    return sum(map(count_tokens, [*map(own_text, messages), *results]))
+    return sum(message_tokens(WIRES["messages"].read(item)) for item in items)

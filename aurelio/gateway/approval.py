@@ -22,7 +22,7 @@ def entry_points(tools: Sequence[OfferedTool], scope: Scope) -> dict[str, str]:
     points = {tool.name: tool.name if is_pinned(tool) else CALL for tool in tools}
     room = MAX_LISTED_TOOLS - SEARCH_TOOLS - sum(point != CALL for point in points.values())
     changing = [tool for tool in tools if needs_approval(tool, scope) and not is_pinned(tool)]
-    for place, tool in enumerate(sorted(changing, key=_harmlessness)):
+    for place, tool in enumerate(sorted(changing, key=_destructive_first)):
         points[tool.name] = tool.name if place < room else CHANGE
     return points
 
@@ -36,5 +36,5 @@ def needs_approval(tool: OfferedTool, scope: Scope) -> bool:
     return scope.caller.agent != "generic" or "readOnlyHint" in hints or "destructiveHint" in hints
 
 
-def _harmlessness(tool: OfferedTool) -> int:
+def _destructive_first(tool: OfferedTool) -> int:
     return [True, None, False].index(table(tool.item, "annotations").get("destructiveHint"))

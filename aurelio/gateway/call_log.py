@@ -8,7 +8,6 @@ import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby
 
 import msgspec
 
@@ -82,8 +81,8 @@ class CallWriter:
                     self._timer.cancel()
                 waiting, self._waiting, self._timer = self._waiting, [], None
             try:
-                for owner, calls in groupby(sorted(waiting, key=_owner_of), _owner_of):
-                    self._write(owner, list(calls))
+                for owner in sorted({call.caller.owner for call in waiting}):
+                    self._write(owner, [call for call in waiting if call.caller.owner == owner])
             except StoreError as error:
                 log.warning("Calls to MCP servers were not logged. %s", error)
 
@@ -141,10 +140,6 @@ def _calls_of(values: Values, owner: str | None) -> list[GatewayCall]:
 
 def _space(owner: str) -> str:
     return f"mcp-calls/{owner}"
-
-
-def _owner_of(call: FinishedCall) -> str:
-    return call.caller.owner
 
 
 def _stored_result(call: FinishedCall) -> NewForm:

@@ -42,7 +42,7 @@ class CentralTools(Tools):
 
     async def listed(self, scope: Scope) -> list[Json]:
         local = {name: toolsets.as_listed(tool) for name, tool in (await self.own.offered(scope)).items()}
-        central = self.pool.backends[NAME].offers[TOOLS]
+        central = self.pool.backends_of(scope.caller.owner)[NAME].offers[TOOLS]
         return [*local.values(), *(tool for name, tool in central.items() if name not in local)]
 
     async def call(self, name: str, params: Json, scope: Scope, requester: Requester) -> Json:
@@ -50,10 +50,11 @@ class CentralTools(Tools):
         local = (await self.own.offered(scope)).get(name)
         if local and await self._runs_here(local, arguments, scope):
             return await self.run_own(local, ResultFormatter(self.services, scope, name, arguments))
+        central = self.pool.backends_of(scope.caller.owner)[NAME]
         agreed = scope.client.session.compression
         try:
             relayed = forwarded(params) | ({"compression": agreed} if agreed else {})
-            return await self.pool.backends[NAME].request("tools/call", relayed, requester)
+            return await central.request("tools/call", relayed, requester)
         except BackendError as error:
             return text_result(str(error), is_error=True)
 

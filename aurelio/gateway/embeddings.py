@@ -32,7 +32,7 @@ class Embeddings:
         self._vector = functools.lru_cache(KEPT_VECTORS)(self._embed)
         self._vector("a model of another kind fails here, and not in a search")
 
-    def likeness(self, query: str, texts: Sequence[str]) -> float:
+    def similarity(self, query: str, texts: Sequence[str]) -> float:
         """The mean cosine, which is at most 1."""
         return sum(float(self._vector(query) @ self._vector(text[:MAX_CHARS])) for text in texts) / len(texts)
 

@@ -102,10 +102,9 @@ class Endpoint:
         session = client.session
 
         def deliver(method: str, params: Json) -> None:
-            if method != "notifications/message" or protocol.is_logged(
-                params.get("level"), session.log_level
-            ):
-                send(protocol.notification(method, params))
+            is_log = method == "notifications/message"
+            if not is_log or protocol.is_logged(params.get("level"), session.log_level):
+                _notify(send, method, params)
 
         return Listener(partial(self.gateway.scope, client), lambda: session.subscriptions, deliver)
 
@@ -133,7 +132,7 @@ class Endpoint:
         method, params, session = request["method"], table(request, "params"), client.session
         match method:
             case "initialize":
-                session.capabilities = _answering(table(params, "capabilities"))
+                session.capabilities = _input_capabilities(table(params, "capabilities"))
                 session.has_roots = "roots" in table(params, "capabilities")
                 known = [v for v in protocol.HANDSHAKE_VERSIONS if v == params.get("protocolVersion")]
                 version = (known or protocol.HANDSHAKE_VERSIONS)[0]
@@ -171,7 +170,7 @@ class Endpoint:
         try:
             return protocol.result_of(await self._mailbox.receive(f"{owner}/{question_id}"))
         except asyncio.CancelledError:
-            send(protocol.notification("notifications/cancelled", {"requestId": question_id}))
+            _notify(send, "notifications/cancelled", {"requestId": question_id})
             raise
 
     async def _serve_stateless(self, request: Json, client: Client, send: Send) -> Json:
@@ -181,7 +180,7 @@ class Endpoint:
             raise McpError(protocol.METHOD_NOT_FOUND, f"{protocol.STATELESS_VERSION} has no method {method}.")
         if method == "subscriptions/listen":
             await self._listen(request, client, send)
-        if method == "server/discover" and self._would_tell_roots(meta, client):
+        if method == "server/discover" and self._needs_handshake_for_roots(meta, client):
             raise McpError(
                 protocol.METHOD_NOT_FOUND, "Send initialize, so that Aurelio can ask for your roots."
             )
@@ -197,15 +196,14 @@ class Endpoint:
             capabilities = table(meta, protocol.META_CAPABILITIES)
             requester = Requester(client.session.id, capabilities, level, flow.notify, flow.ask)
             work = _as_reply(request, self.gateway.handle(method, params, client, requester))
-            result = protocol.result_of(await flow.conduct(work, self.spawn))
+            result = protocol.result_of(await flow.run(work, self.spawn))
         hints = {"ttlMs": 0, "cacheScope": "private"} if method.endswith(CACHEABLE) else {}
         return {"resultType": "complete"} | hints | result
 
-    def _would_tell_roots(self, meta: Json, client: Client) -> bool:
+    def _needs_handshake_for_roots(self, meta: Json, client: Client) -> bool:
         """The stateless protocol cannot ask for them before a listing. The known agents speak both."""
-        can_fall_back = client.caller.agent != "generic" and "roots" in table(
-            meta, protocol.META_CAPABILITIES
-        )
+        has_roots = "roots" in table(meta, protocol.META_CAPABILITIES)
+        can_fall_back = has_roots and client.caller.agent != "generic"
         return can_fall_back and not client.folders and self.gateway.services.settings.mcp.depends_on_project
 
     async def _listen(self, request: Json, client: Client, send: Send) -> None:
@@ -216,17 +214,13 @@ class Endpoint:
 
         def deliver(method: str, params: Json) -> None:
             if method == "notifications/resources/updated" or protocol.LIST_CHANGES.get(method) in agreed:
-                send(protocol.notification(method, params | label))
+                _notify(send, method, params | label)
 
         with self.gateway.pool.listening(
             Listener(partial(self.gateway.scope, client), lambda: uris, deliver)
         ):
             notices = agreed | ({"resourceSubscriptions": uris} if uris else {})
-            send(
-                protocol.notification(
-                    "notifications/subscriptions/acknowledged", {"notifications": notices} | label
-                )
-            )
+            _notify(send, "notifications/subscriptions/acknowledged", {"notifications": notices} | label)
             await asyncio.Future()
 
 
@@ -245,9 +239,8 @@ async def _as_reply(request: Json, work: Awaitable[Json]) -> Json:
         return protocol.failure(request["id"], McpError(protocol.INTERNAL_ERROR, str(error)))
     except Exception:
         log.exception("An MCP request failed.")
-        return protocol.failure(
-            request["id"], McpError(protocol.INTERNAL_ERROR, "Aurelio failed; see its log.")
-        )
+        failure = McpError(protocol.INTERNAL_ERROR, "Aurelio failed; see its log.")
+        return protocol.failure(request["id"], failure)
 
 
 def _check_envelope(params: Json) -> Json:
@@ -260,7 +253,7 @@ def _check_envelope(params: Json) -> Json:
     return meta
 
 
-def _answering(capabilities: Json) -> Json:
+def _input_capabilities(capabilities: Json) -> Json:
     """Only what a session must remember, so that its record stays small."""
     return {
         name: {mode: {} for mode in ("form", "url") if mode in table(capabilities, name)}

@@ -10,7 +10,7 @@ from aurelio.gateway.approval import CALL, CHANGE
 from aurelio.gateway.catalogue import FIND, as_listed, takes_wrapped_arguments
 from aurelio.gateway.embeddings import Embeddings
 from aurelio.gateway.names import OfferedTool
-from aurelio.gateway.synonyms import meanings, words_of
+from aurelio.gateway.synonyms import synonyms_by_word, words_of
 
 SHOWN_TOOLS = 5
 MAX_QUERY_CHARS = 500
@@ -60,8 +60,8 @@ def rank(tools: Sequence[OfferedTool], query: str, embeddings: Embeddings | None
     scores = _word_scores(tools, query)
     if embeddings and query.strip():
         scale = WORDS_BESIDE_MEANING / (max(scores, default=0) or 1)
-        likeness = (embeddings.likeness(query, _sentences(tool)) for tool in tools)
-        scores = [alike + scale * points for alike, points in zip(likeness, scores, strict=True)]
+        similarity = (embeddings.similarity(query, _sentences(tool)) for tool in tools)
+        scores = [alike + scale * points for alike, points in zip(similarity, scores, strict=True)]
     ranked = sorted(zip(scores, tools, strict=True), key=lambda pair: -pair[0])
     return [tool for points, tool in ranked if points > 0]
 
@@ -81,7 +81,7 @@ def _word_scores(tools: Sequence[OfferedTool], query: str) -> list[float]:
         return math.log(1 + (len(documents) - holders + 0.5) / (holders + 0.5))
 
     wanted: list[dict[str, float]] = []
-    for word, synonyms in meanings(query).items():
+    for word, synonyms in synonyms_by_word(query).items():
         own, group = stems([word]), stems([word, *synonyms])
         # Synonyms share one rarity, or an unusual word for a common action would outweigh the rest.
         weights = dict.fromkeys(group, SYNONYM_WEIGHT * rarity(group))

@@ -34,16 +34,12 @@ class Gateway:
         """Only what some backend has is declared, since agents add tools of their own for each capability."""
         await self.pool.load_user(client.caller.owner)
         scope = self.scope(client)
-        await self.pool.settle(scope)
+        await self.pool.wait_for_tools(scope)
         backends = self.pool.within(scope)
-        if client.session.has_roots and not client.folders:  # it tells them only after this
-            possible = [
-                b
-                for b in self.pool.backends_of(client.caller.owner).values()
-                if b.settings.depends_on_project
-            ]
-        else:
-            possible = []
+        possible = []
+        if client.session.has_roots and not client.folders:  # its roots are asked for after the handshake
+            every = self.pool.backends_of(client.caller.owner).values()
+            possible = [backend for backend in every if backend.settings.depends_on_project]
         capabilities = {"tools": {"listChanged": True}} | {
             name: features
             for name, features in RELAYED_CAPABILITIES.items()
@@ -63,7 +59,7 @@ class Gateway:
         scope = self.scope(client)
         if method == "tools/call":
             return await self._call(params, scope, requester)
-        await self.pool.settle(scope)
+        await self.pool.wait_for_tools(scope)
         if listing := LISTING_METHODS.get(method):
             items = await self._tools.listed(scope) if listing is TOOLS else self._list(listing, scope)
             return {listing.field: items}

@@ -49,7 +49,7 @@ class HttpTransport:
         self.pool = ServerPool.of(services)
         self._endpoint = Endpoint(Gateway(Tools(services, self.pool, OwnTools(services))), shared)
         self._sessions = Sessions(services.store.values, shared)
-        self._endless: dict[ResponseQueue, str] = {}
+        self._open_streams: dict[ResponseQueue, str] = {}
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         try:
@@ -58,7 +58,7 @@ class HttpTransport:
             if SESSION_HEADER not in request.headers or request.method not in ("GET", "DELETE"):
                 raise Refusal(405, "This is an MCP endpoint. POST a JSON-RPC message to it.")
             client = await self._identify(request, {})
-            return await (self._get if request.method == "GET" else self._delete)(request, client)
+            return await (self._get(request, client) if request.method == "GET" else self._delete(client))
         except McpError as error:
             status = error.status if isinstance(error, Refusal) else 400
             return json_response(
@@ -66,7 +66,7 @@ class HttpTransport:
             )
 
     def end_streams(self, session_id: str | None = None) -> None:
-        for queue, session in self._endless.items():
+        for queue, session in self._open_streams.items():
             if session_id in (None, session):
                 queue.put_nowait(None)
 
@@ -93,11 +93,9 @@ class HttpTransport:
         first = await first_message(request, queue)
         greeted = message["method"] == "initialize" and client.session.renewed
         headers = {SESSION_HEADER: client.session.id} if greeted else {}
-        return (
-            json_response(first, 200, headers)
-            if is_reply(first)
-            else await stream_response(request, queue, first)
-        )
+        if is_reply(first):
+            return json_response(first, 200, headers)
+        return await stream_response(request, queue, first)
 
     async def _serve_in_session(self, message: Json, client: Client, queue: ResponseQueue) -> None:
         session = client.session
@@ -119,13 +117,13 @@ class HttpTransport:
         task = self._endpoint.start(message, client, queue.send)
         task.add_done_callback(queue.finish)
         if message["method"] == "subscriptions/listen":
-            self._endless[queue] = client.session.id
+            self._open_streams[queue] = client.session.id
         try:
             if is_reply(first := await first_message(request, queue)):
                 return json_response(first, STATELESS_STATUSES.get(table(first, "error").get("code", 0), 200))
             return await stream_response(request, queue, first)
         finally:
-            self._endless.pop(queue, None)
+            self._open_streams.pop(queue, None)
             task.cancel()
 
     async def _post_batch(self, request: web.Request, batch: list[object]) -> web.Response:
@@ -154,14 +152,14 @@ class HttpTransport:
             raise Refusal(406, f"A GET opens an event stream. Send Accept: {EVENT_STREAM}.")
         queue = ResponseQueue()
         self.end_streams(client.session.id)  # each notice goes on one stream only
-        self._endless[queue] = client.session.id
+        self._open_streams[queue] = client.session.id
         try:
             with self.pool.listening(self._endpoint.listener(client, queue.send)):
                 return await stream_response(request, queue, {}, is_live)
         finally:
-            del self._endless[queue]
+            del self._open_streams[queue]
 
-    async def _delete(self, request: web.Request, client: Client) -> web.Response:
+    async def _delete(self, client: Client) -> web.Response:
         await self._sessions.end(client.caller.owner, client.session)
         self.end_streams(client.session.id)
         return web.Response()

@@ -29,11 +29,11 @@ class InputRequiredFlow:
         self._later: asyncio.Queue[Json] = asyncio.Queue()
         self._one_at_a_time = asyncio.Lock()
 
-    async def conduct(
+    async def run(
         self, work: Awaitable[Json], spawn: Callable[[Awaitable[None]], asyncio.Task[None]]
     ) -> Json:
         """The reply to the first request: that of `work`, or its first question."""
-        task = spawn(self._see_through(work))
+        task = spawn(self._run_to_completion(work))
         try:
             return await self._first_reply
         except asyncio.CancelledError:
@@ -65,7 +65,7 @@ class InputRequiredFlow:
         else:
             self._first_reply.set_result(reply)
 
-    async def _see_through(self, work: Awaitable[Json]) -> None:
+    async def _run_to_completion(self, work: Awaitable[Json]) -> None:
         async def reply_at_last() -> None:
             self._reply(await work)
 
@@ -73,11 +73,11 @@ class InputRequiredFlow:
         try:
             reply = await asyncio.shield(self._first_reply)
             while state := table(reply, "result").get("requestState"):
-                reply = await self._report_to(f"{self._owner}/{state}")
+                reply = await self._forward_messages(f"{self._owner}/{state}")
         finally:
             working.cancel()
 
-    async def _report_to(self, address: str) -> Json:
+    async def _forward_messages(self, address: str) -> Json:
         """Post what happens next for the follow-up request, up to its reply or its cancellation."""
 
         async def end_if_cancelled() -> None:
@@ -100,7 +100,7 @@ class InputRequiredFlow:
 
 
 async def resume(mailbox: Mailbox, owner: str, params: Json, send: Send) -> Json:
-    """Deliver a follow-up request's answer to its interview, and return the reply."""
+    """Deliver a follow-up request's answer to the call that asked, and return the reply."""
     address = f"{owner}/{str(params['requestState'])[:100]}"
     answer = table(params, "inputResponses").get(QUESTION)
     if not isinstance(answer, dict):

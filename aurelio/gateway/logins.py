@@ -3,14 +3,14 @@
 import asyncio
 import importlib
 import secrets
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any
 
+from aurelio.adapters.backends.mcp.catalogue_file import CatalogueFile, forget_catalogues
 from aurelio.adapters.backends.mcp.credentials import CredentialStore, ServerAccount, SharedOAuthStore
 from aurelio.adapters.backends.mcp.launch import ResolvedServer
-from aurelio.adapters.backends.mcp.remembered import CatalogueFile, forget_catalogues
 from aurelio.core.errors import InputError
 from aurelio.core.home import Home
 from aurelio.core.settings.mcp import McpServer
@@ -72,24 +72,21 @@ class ServerLogin:
         await self._note_change(values)
 
     async def start(self, redirect_uri: str) -> StartedLogin:
-        remote, launch, auth = await self._oauth()
         session = secrets.token_urlsafe(24)
-        with remote.explaining_login(launch):
+        async with self._oauth() as auth:
             request = await auth.start_authorization(session_id=session, redirect_uri=redirect_uri)
         return StartedLogin(request.url, request.state, session)
 
     async def finish(self, callback_url: str, session: str) -> None:
         if not session:
             raise InputError("Give the session that the start of the login returned.")
-        remote, launch, auth = await self._oauth()
-        with remote.explaining_login(launch):
+        async with self._oauth() as auth:
             await auth.finish_authorization(callback_url, session_id=session)
         await self._note_change({})
 
     async def forget(self) -> None:
         if (await self.needs()).oauth:
-            remote, launch, auth = await self._oauth()
-            with remote.explaining_login(launch):
+            async with self._oauth() as auth:
                 await auth.delete_tokens()
         await self._note_change(None)
         await asyncio.to_thread(self._services.store.scrub)
@@ -103,9 +100,15 @@ class ServerLogin:
         elif user and values is not None:
             await asyncio.to_thread(self._credentials.put, user, self._name, values)
 
-    async def _oauth(self) -> tuple[ModuleType, ResolvedServer, Any]:
+    @asynccontextmanager
+    async def _oauth(self) -> AsyncIterator[Any]:
         if not (await self.needs()).oauth:
             raise InputError(f"{self._name} does not use OAuth.")
         remote = await asyncio.to_thread(importlib.import_module, "aurelio.adapters.backends.mcp.remote")
         launch = ResolvedServer.of(self._server)
-        return remote, launch, remote.oauth_for(launch.url, self._account)
+        from mcp.client.oauth import OAuthError  # loaded with `remote`
+
+        try:
+            yield remote.oauth_for(launch.url, self._account)
+        except OAuthError as error:
+            raise InputError(f"The login failed: {launch.redact(str(error)).rstrip('.')}.") from None

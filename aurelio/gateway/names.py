@@ -40,11 +40,8 @@ def name_offers(
         if is_named:
             legal = legal_name(name)
             clashes = legal in taken or (legal != name and legal in unchanged)
-            name = (
-                _with_digest(legal, backend, original)
-                if clashes or not 0 < len(legal) <= MAX_NAME_CHARS
-                else legal
-            )
+            fits = 0 < len(legal) <= MAX_NAME_CHARS
+            name = legal if fits and not clashes else _with_digest(legal, backend, original)
         elif name in taken:
             name = f"{ALIAS_SCHEME}{backend.name}/{original}"
         taken.add(name)

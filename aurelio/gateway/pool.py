@@ -58,11 +58,6 @@ class ServerPool:
     def of(cls, services: GatewayServices) -> "ServerPool":
         return cls(lambda: services.settings.mcp.servers, services.home, values=services.store.values)
 
-    @property
-    def backends(self) -> dict[str, McpBackend]:
-        """Those that all users share."""
-        return self._instances.shared
-
     def backends_of(self, user: str) -> dict[str, McpBackend]:
         return self._instances.of(user)
 
@@ -111,7 +106,7 @@ class ServerPool:
             for notice in LIST_CHANGES if listener.scope().client.session is session else ():
                 listener.deliver(notice, {})
 
-    async def settle(self, scope: Scope, tool: str | None = None) -> None:
+    async def wait_for_tools(self, scope: Scope, tool: str | None = None) -> None:
         """Wait for backends whose tools are not known yet, or until one of them offers that tool."""
         self.apply_settings()
         backends = self.within(scope)
@@ -122,10 +117,10 @@ class ServerPool:
             if tool and tool in self.offers(TOOLS, scope):
                 return
             if tool and (prefix := prefix_of(backend)) and tool.startswith(prefix):
-                if backend.is_late or backend.state == "idle":  # it may have that tool by now
+                if backend.is_first_start or backend.state == "idle":  # it may have that tool by now
                     await backend.connect()
                 continue
-            while backend.is_late and time.monotonic() < backend.started + START_WAIT_SECONDS:
+            while backend.is_first_start and time.monotonic() < backend.started + START_WAIT_SECONDS:
                 if tool in self.offers(TOOLS, scope):
                     return
                 await asyncio.sleep(START_POLL_SECONDS)
@@ -206,7 +201,7 @@ def _is_within(uri: str, parent: str) -> bool:
     return uri == parent or uri.startswith(parent.rstrip("/") + "/")
 
 
-async def survey(services: GatewayServices, user: str = LOCAL_OWNER) -> list[ServerStatus]:
+async def check_servers(services: GatewayServices, user: str = LOCAL_OWNER) -> list[ServerStatus]:
     """Start every configured server, see how it fares, and stop it. That renews the remembered tools."""
     pool = ServerPool.of(services)
     try:

@@ -1,4 +1,4 @@
-"""A tool's result on its way to the client: inflated, said once, shortened, and within the agent's limit."""
+"""A tool's result for the client: inflated, deduplicated, shortened, and within the agent's limit."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ def text_result(text: str, is_error: bool = False) -> Json:
 
 @dataclass(frozen=True)
 class ResultFormatter:
-    """One call's way back."""
+    """Formats the result of one call."""
 
     services: GatewayServices
     scope: Scope
@@ -80,10 +80,8 @@ class ResultFormatter:
     def _compressed(self, block: Json, form: str) -> Json:
         if block.get("type") != "text":
             return block
-        packed, size = (
-            compression.compress(_text_of(block), form),
-            len(_text_of(block).encode()),
-        )
+        text = _text_of(block)
+        packed, size = compression.compress(text, form), len(text.encode())
         self._count(compressions=1, compression_bytes_saved=size - len(packed))
         return block | {"text": packed, "_compressed": True, "_original_size": size}
 
@@ -148,11 +146,8 @@ def _as_text(value: Any) -> Json:
 
 def repeats(structured: Any, blocks: list[Json]) -> bool:
     """Whether the content already says all of it. Servers wrap a text or a list in an object of one key."""
-    forms = (
-        [structured, *structured.values()]
-        if isinstance(structured, dict) and len(structured) == 1
-        else [structured]
-    )
+    is_wrapped = isinstance(structured, dict) and len(structured) == 1
+    forms = [structured, *structured.values()] if is_wrapped else [structured]
     texts = [_text_of(block) for block in blocks if block.get("type") == "text"]
     values = [_parsed(text) for text in texts]
     return bool(blocks) and any(form in (blocks, texts, values, *texts, *values) for form in forms)

@@ -37,9 +37,7 @@ class Scope:
 
     @property
     def rules(self) -> McpAgent:
-        return next(
-            (own for name, own in self.settings.mcp.agents.items() if name == self.caller.agent), NO_RULES
-        )
+        return self.settings.mcp.agents.get(self.caller.agent, NO_RULES)
 
     @property
     def catalogue(self) -> CatalogueMode:

@@ -63,7 +63,7 @@ class StdioTransport:
         self._open_gateway = open_gateway
         self._agent = agent
         self._folder = str(root or Path.cwd())
-        self._terminal = StandardStreams()
+        self._streams = StandardStreams()
         self._opened: tuple[Endpoint, Client] | None = None
         self._calls: set[asyncio.Task[Json]] = set()
         self._cleanup = contextlib.AsyncExitStack()
@@ -72,29 +72,29 @@ class StdioTransport:
         if sys.platform != "win32" and (task := asyncio.current_task()):
             for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        self._cleanup.callback(self._terminal.close)
+        self._cleanup.callback(self._streams.close)
         with contextlib.suppress(asyncio.CancelledError):
             async with self._cleanup:
-                while line := await self._terminal.lines.get():
+                while line := await self._streams.lines.get():
                     if line.strip():
-                        await self._take(line)
+                        await self._handle_line(line)
                 if self._calls:  # a script may close our input and then read its replies
                     await asyncio.wait(self._calls, timeout=FINISH_SECONDS)
 
-    async def _take(self, line: bytes) -> None:
+    async def _handle_line(self, line: bytes) -> None:
         try:
             message = check_message(protocol.decode(line))
         except McpError as error:
-            self._terminal.send(protocol.failure(None, error))
+            self._streams.send(protocol.failure(None, error))
             return
         endpoint, client = self._opened = self._opened or self._open(self._agent or agent_of(message))
         if is_request(message):
-            call = endpoint.start(message, client, self._terminal.send)
+            call = endpoint.start(message, client, self._streams.send)
             call.add_done_callback(self._finish)
             if message["method"] != "subscriptions/listen":
                 self._calls.add(call)
         elif message.get("method") == "notifications/initialized":
-            listener = endpoint.listener(client, self._terminal.send)
+            listener = endpoint.listener(client, self._streams.send)
             self._cleanup.enter_context(endpoint.gateway.pool.listening(listener))
         else:
             await endpoint.accept(message, client)
@@ -107,4 +107,4 @@ class StdioTransport:
     def _finish(self, call: asyncio.Task[Json]) -> None:
         self._calls.discard(call)
         if not call.cancelled():
-            self._terminal.send(call.result())
+            self._streams.send(call.result())

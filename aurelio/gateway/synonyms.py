@@ -49,7 +49,7 @@ def words_of(text: str) -> list[str]:
     return [word.lower() for word in WORD.findall(text)]
 
 
-def meanings(request: str) -> dict[str, set[str]]:
+def synonyms_by_word(request: str) -> dict[str, set[str]]:
     """Each word of a request that says something, with the words that could stand for it."""
     request = ADDRESS.sub("url", request)
     words = [part for word in words_of(request) for part in ABBREVIATIONS.get(word, word).split()]

@@ -35,7 +35,7 @@ class Tools:
 
     async def listed(self, scope: Scope) -> list[Json]:
         own = await self.own.offered(scope)
-        late = [backend.name for backend in self.pool.within(scope) if backend.is_late]
+        late = [backend.name for backend in self.pool.within(scope) if backend.is_first_start]
         scope.client.session.late_servers = late
         backends = catalogue.list_tools(self._permitted(scope), late, scope)
         return [*map(toolsets.as_listed, own.values()), *backends]
@@ -66,7 +66,7 @@ class Tools:
         name, arguments = outer.get("name"), _as_object(outer.get("arguments") or {})
         if not isinstance(name, str) or not isinstance(arguments, dict):
             return text_result("Give name as a string and arguments as an object.", is_error=True)
-        await self.pool.settle(scope, name)
+        await self.pool.wait_for_tools(scope, name)
         name = self._with_prefix(name, scope)
         formatter = ResultFormatter(
             self.services, scope, name, arguments, compression.form_named(outer.get("compress"))
@@ -123,10 +123,10 @@ class Tools:
     async def _own_tool(self, name: str, scope: Scope) -> Tool | None:
         if name != FIND:
             return (await self.own.offered(scope)).get(name)
-        await self.pool.settle(scope)
+        await self.pool.wait_for_tools(scope)
         tools = [tool for tool in self._permitted(scope) if not is_pinned(tool)]
         points = self._entry_points(scope)
-        absent = [backend.absence for backend in self.pool.within(scope) if not backend.greeting]
+        absent = [backend.not_running_message for backend in self.pool.within(scope) if not backend.greeting]
         absent += [
             f"The MCP server {backend.name} may have more tools: {backend.inventory.gaps[TOOLS]}."
             for backend in self.pool.within(scope)
@@ -140,7 +140,7 @@ class Tools:
         return Tool(FIND, "", catalogue.FIND_SCHEMA, find)
 
     async def _backend_tool(self, name: str, scope: Scope) -> OfferedTool | None:
-        await self.pool.settle(scope, name)
+        await self.pool.wait_for_tools(scope, name)
         tool = self.pool.offers(TOOLS, scope).get(name)
         return tool if tool and scope.permits(tool) else None
 
@@ -148,20 +148,20 @@ class Tools:
         tools = self.pool.offers(TOOLS, scope).values()
         return [tool for tool in tools if scope.permits(tool) and catalogue.is_callable(tool)]
 
-    def _namesakes(self, name: str, scope: Scope) -> list[str]:
+    def _same_original_name(self, name: str, scope: Scope) -> list[str]:
         return [tool.name for tool in self._permitted(scope) if tool.original == name]
 
     def _with_prefix(self, name: str, scope: Scope) -> str:
         """The index gives names without their prefix, so such a name will do if only one server has it."""
-        namesakes = [] if name in self.pool.offers(TOOLS, scope) else self._namesakes(name, scope)
-        return namesakes[0] if len(namesakes) == 1 else name
+        matching = [] if name in self.pool.offers(TOOLS, scope) else self._same_original_name(name, scope)
+        return matching[0] if len(matching) == 1 else name
 
     def _no_such_tool(self, name: str, scope: Scope) -> str:
         backend = self.pool.backends_of(scope.caller.owner).get(name.partition("__")[0])
-        if backend and scope.includes(backend) and (backend.problem or backend.is_late):
-            return backend.absence
+        if backend and scope.includes(backend) and (backend.problem or backend.is_first_start):
+            return backend.not_running_message
         names = [tool.name for tool in self._permitted(scope)]
-        close = self._namesakes(name, scope) or difflib.get_close_matches(name[:100], names)
+        close = self._same_original_name(name, scope) or difflib.get_close_matches(name[:100], names)
         return f"There is no tool {name[:100]!r}." + (f" Did you mean {' or '.join(close)}?" if close else "")
 
 

@@ -12,7 +12,7 @@ from aurelio.stats.bill import Counts, PromptBill
 from aurelio.stats.cache_model import CacheRequest, Entries, before_message, effective_markers, renewed
 
 
-class Provider:
+class SimulatedProvider:
     def __init__(self, script: Script) -> None:
         self.counts: Counts = defaultdict(float)  # the bill by category, and the misses
         self.edits = 0
@@ -36,7 +36,7 @@ class Provider:
         def before(message: int) -> int:
             return script.tokens_before(message) + schemas - sum([n for at, n in removed if at < message])
 
-        lapsed = any(now > entry.expires for entry in self._cache[-1:])
+        expired = any(now > entry.expires for entry in self._cache[-1:])
         pairs = zip(self._sent, entries or (), strict=False)
         edited = next((new.message for texts, new in pairs if texts != new.form.texts), None)
         if edited is not None:
@@ -49,7 +49,7 @@ class Provider:
         repeated = before(self._messages) if last.context else 0
         bill = PromptBill(usage, script.prices, before(0), repeated, last.cache_read + last.cache_write)
         idle = round(now - self._time)
-        ours = edited is not None and not lapsed
+        ours = edited is not None and not expired
         bill.count(self.counts, "ageing" if ours else "pause" if idle > MINUTES else "unknown", idle)
         self._sent = [entry.form.texts for entry in entries or ()]
         self._usage, self._time, self._messages = usage, now, len(messages)

@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class MarkerHabit:
+class AgentMarkers:
     seconds: int  # 0 if the agent places none
     marks_results: bool
 
     @classmethod
-    def of(cls, recording: Recording, last: Transcript) -> "MarkerHabit":
+    def of(cls, recording: Recording, last: Transcript) -> "AgentMarkers":
         """A request body shows it. Logs leave markers out, but every known agent sends them over Messages."""
         if not takes_markers(last.model) or not (last.markers or last.wire.name == "messages"):
             return cls(0, False)

@@ -38,7 +38,7 @@ def own_text(message: Message) -> str:
 
 def needs_of(reply: Sequence[Message]) -> Needs:
     arguments = (pair for message in reply for call in message.calls for pair in _strings("", call.arguments))
-    quotes = (_telling(lines) for key, text in arguments for lines in _quoted(key, text))
+    quotes = (_long_lines(lines) for key, text in arguments for lines in _quoted(key, text))
     return Needs(names_in("\n".join(map(own_text, reply))), tuple(filter(None, quotes)))
 
 
@@ -74,5 +74,5 @@ def _quoted(key: str, text: str) -> Iterator[Iterable[str]]:
             yield (line for line in block.split("\n") if not SEARCH_HEADER.match(line))
 
 
-def _telling(lines: Iterable[str]) -> Quote:
+def _long_lines(lines: Iterable[str]) -> Quote:
     return tuple(line for line in map(str.strip, lines) if len(line) >= SHORTEST_QUOTED_LINE)

@@ -9,7 +9,7 @@ from aurelio.rewrite.history import HistoryEntry, with_results
 
 
 @dataclass
-class Sent:
+class SentResult:
     original: str
     form: Form
 
@@ -22,10 +22,10 @@ class ShownText:
     """What the model can see, as a conversation grows."""
 
     def __init__(self) -> None:
-        self._results: dict[str, Sent] = {}
+        self._results: dict[str, SentResult] = {}
         self._other: list[str] = []  # prose, calls, and results that were fetched again
         self._visible: set[str] = set()
-        self._sources: dict[str, Sent] = {}  # the latest result that each name is in
+        self._sources: dict[str, SentResult] = {}  # the latest result that each name is in
 
     def advance(self, said: str, entries: Sequence[HistoryEntry]) -> None:
         self._see(said)
@@ -35,7 +35,7 @@ class ShownText:
                 edited = edited or sent.form.texts != entry.form.texts
                 sent.form = entry.form
                 continue
-            sent = self._results[entry.key] = Sent("\n".join(result.texts), entry.form)
+            sent = self._results[entry.key] = SentResult("\n".join(result.texts), entry.form)
             self._sources |= dict.fromkeys(names_in(sent.original), sent)
             self._visible |= names_in(sent.text)
         if edited:
@@ -47,7 +47,7 @@ class ShownText:
             self._see(sent.original)
             yield sent.form
 
-    def _missing(self, needs: Needs) -> Iterator[Sent]:
+    def _missing(self, needs: Needs) -> Iterator[SentResult]:
         for name in sorted(needs.names):
             if name not in self._visible and name in self._sources:
                 yield self._sources[name]

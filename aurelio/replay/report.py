@@ -12,9 +12,9 @@ from aurelio.adapters.agents.shared.history import read_history
 from aurelio.core.errors import InputError
 from aurelio.core.records import add_counts
 from aurelio.core.settings.rewriting import Paradigm, Profile
+from aurelio.replay.carryover import Carryover, RequestTimeline, carryovers
 from aurelio.replay.scoring import Score, Share, score
 from aurelio.replay.script import Script
-from aurelio.replay.survey import Inherited, Survey, inheritances
 from aurelio.stats.summary import SAVING_CAUSES, BillLine, MissSummary, bill_by_category, misses_by_cause
 
 MAX_PROCESSES = 8
@@ -32,7 +32,7 @@ LIMITS = (
 
 
 @dataclass
-class Replayed:
+class ReplayedFile:
     scores: list[Score] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     without_results: int = 0  # conversations in which there is nothing to rewrite
@@ -77,36 +77,37 @@ class ReplayTotals:
 
 def replay_files(
     files: Sequence[Path], profiles: dict[str, Profile], paradigms: Sequence[Paradigm]
-) -> Iterator[Replayed]:
+) -> Iterator[ReplayedFile]:
     """One for each file, in order. `profiles` are by agent."""
-    survey = partial(_survey_file, profiles=profiles)
+    read_timelines = partial(_timelines_of, profiles=profiles)
     replay = partial(_replay_file, profiles=profiles, paradigms=paradigms)
     processes = min(MAX_PROCESSES, os.cpu_count() or 1, len(files) // FILES_PER_PROCESS)
     if processes < 2:
-        yield from map(replay, files, inheritances(list(map(survey, files))))
+        yield from map(replay, files, carryovers(list(map(read_timelines, files))))
         return
     with ProcessPoolExecutor(processes, get_context("spawn")) as pool:
-        yield from pool.map(replay, files, inheritances(list(pool.map(survey, files))))
+        yield from pool.map(replay, files, carryovers(list(pool.map(read_timelines, files))))
 
 
-def _survey_file(path: Path, profiles: dict[str, Profile]) -> list[Survey]:
-    return list(map(Survey.of, _scripts(path, profiles, Replayed())))
+def _timelines_of(path: Path, profiles: dict[str, Profile]) -> list[RequestTimeline]:
+    return list(map(RequestTimeline.of, _scripts(path, profiles, ReplayedFile())))
 
 
 def _replay_file(
-    path: Path, inherited: Sequence[Inherited], profiles: dict[str, Profile], paradigms: Sequence[Paradigm]
-) -> Replayed:
-    replayed = Replayed()
-    # An agent that is running may have added a conversation since the survey.
+    path: Path, carried: Sequence[Carryover], profiles: dict[str, Profile], paradigms: Sequence[Paradigm]
+) -> ReplayedFile:
+    replayed = ReplayedFile()
+    # An agent that is running may have added a conversation since the first pass.
     for at, script in enumerate(_scripts(path, profiles, replayed)):
-        taken = inherited[at] if at < len(inherited) else Inherited()
-        replayed.copied_requests += taken.copied
-        for paradigm in paradigms if taken.copied < len(script.turns) else ():
-            replayed.scores.append(score(script, replace(profiles[script.agent], paradigm=paradigm), taken))
+        carryover = carried[at] if at < len(carried) else Carryover()
+        replayed.copied_requests += carryover.copied
+        for paradigm in paradigms if carryover.copied < len(script.turns) else ():
+            profile = replace(profiles[script.agent], paradigm=paradigm)
+            replayed.scores.append(score(script, profile, carryover))
     return replayed
 
 
-def _scripts(path: Path, profiles: dict[str, Profile], replayed: Replayed) -> Iterator[Script]:
+def _scripts(path: Path, profiles: dict[str, Profile], replayed: ReplayedFile) -> Iterator[Script]:
     """Those with results. The rest are noted in `replayed`."""
     recordings = read_history(path, replayed.skipped.append)
     replayed.other_files = int(not recordings and not replayed.skipped)

@@ -13,11 +13,11 @@ from aurelio.adapters.stores.sqlite import SqliteStore
 from aurelio.core.records import Form
 from aurelio.core.settings.rewriting import Profile
 from aurelio.core.tools import Caller
-from aurelio.replay.billing import Provider
+from aurelio.replay.billing import SimulatedProvider
+from aurelio.replay.carryover import Carryover
 from aurelio.replay.markers import MarkerPlanner
 from aurelio.replay.refetches import ShownText
 from aurelio.replay.script import Script
-from aurelio.replay.survey import Inherited
 from aurelio.rewrite.forms import RewriteJob
 from aurelio.rewrite.history import HistoryEntry
 from aurelio.rewrite.ledger import Ledger
@@ -67,18 +67,18 @@ class Score:
         return self.gross - self.schema_cost - sum(share.lost for share in self.shares.values())
 
 
-def score(script: Script, profile: Profile, inherited: Inherited) -> Score:
+def score(script: Script, profile: Profile, carryover: Carryover) -> Score:
     """The savings are taken in the same steps as a server's: see stats/savings.py.
 
     Copied turns are played, since they fill the ledger and the cache, and their figures are then dropped.
     """
-    own_turns = script.turns[inherited.copied :]
+    own_turns = script.turns[carryover.copied :]
     blank = partial(
         Score, script.name, profile.paradigm, len(own_turns), script.prices.input_usd, script.is_timed
     )
     result, copied_results, copied_fetches = blank(), 0, 0
-    direct, marked, lengthened, proxied = (Provider(script) for _ in range(4))
-    planner = MarkerPlanner(script, profile, inherited.pauses)
+    direct, marked, lengthened, proxied = (SimulatedProvider(script) for _ in range(4))
+    planner = MarkerPlanner(script, profile, carryover.pauses)
     visible, caller = ShownText(), Caller(agent=script.agent)
     fetched: list[Form] = []
     entries: list[HistoryEntry] = []
@@ -155,16 +155,16 @@ def _charge_refetches(result: Score, earlier: list[Form], new: Sequence[Form], b
     prices, context = bill.prices, bill.usage.context
     carrying = bill.price(0, bill.repeated) if bill.repeated else prices.cache_read
     for form in earlier:
-        _blamed(result, form).lost += carrying * form.tokens_before
+        _share_of(result, form).lost += carrying * form.tokens_before
     cached = bill.usage.cache_read + bill.usage.cache_write + sum(form.tokens_before for form in earlier)
     request = prices.cache_read * cached + bill.usage.input
     for form in new:
-        share = _blamed(result, form)
+        share = _share_of(result, form)
         share.refetches += 1
         share.lost += request / len(new) + prices.output * CALL_TOKENS
         share.lost += bill.price(context, context) * (CALL_TOKENS + form.tokens_before)
     earlier += new
 
 
-def _blamed(result: Score, form: Form) -> Share:
+def _share_of(result: Score, form: Form) -> Share:
     return result.shares[hiding_stage(form) or next(iter(form.saved), "compress"), form.kind]

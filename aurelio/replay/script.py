@@ -19,7 +19,7 @@ from aurelio.core.prices import prices_for
 from aurelio.core.settings.prices import PriceSettings
 from aurelio.core.tokens import count_tokens
 from aurelio.core.tools import RECALL_TOOL
-from aurelio.replay.markers import MarkerHabit
+from aurelio.replay.markers import AgentMarkers
 from aurelio.replay.needs import Needs, needs_of, own_text
 from aurelio.rewrite import recall
 from aurelio.stats.prompts import message_digest
@@ -46,8 +46,8 @@ class Script:
         self.role = "subagent" if recording.is_subagent else "main"
         self.is_timed = bool(recording.times)
         self.turns = list(_turns(recorded.messages, recording.times))
-        self._habit = MarkerHabit.of(recording, recorded)
-        self._before = [0, *accumulate(map(_tokens, recorded.messages))]
+        self._agent_markers = AgentMarkers.of(recording, recorded)
+        self._before = [0, *accumulate(map(message_tokens, recorded.messages))]
         self.results = sum(len(message.results) for message in recorded.messages)
         called = {call.name for message in recorded.messages for call in message.calls}
         known = recording.agent if recording.agent in AGENTS else None
@@ -71,7 +71,7 @@ class Script:
         history = {self.wire.history_field: self._whole.items[: turn.end]}
         transcript = Transcript.parse(self.wire, msgspec.json.encode(self._whole.fields | history))
         assert transcript
-        transcript.markers = self._habit.markers(transcript)
+        transcript.markers = self._agent_markers.markers(transcript)
         return transcript
 
     def tokens_before(self, message: int) -> int:
@@ -88,7 +88,7 @@ class Script:
         return transcript
 
 
-def _tokens(message: Message) -> int:
+def message_tokens(message: Message) -> int:
     texts = [own_text(message), *(text for result in message.results for text in result.texts)]
     return sum(map(count_tokens, texts))
 

@@ -103,10 +103,6 @@ class Tokens:
         tokens = (token for token in self.by_digest().values() if not token.revoked)
         return sorted(tokens, key=lambda token: (token.user, token.created))
 
-    def find(self, secret: str) -> Token | None:
-        token = self.by_digest().get(digest(secret))
-        return token if token and not token.revoked else None
-
     def create(self, user: str, admin: bool = False) -> str:
         """Returns the secret, which cannot be shown again, when running servers ask for tokens."""
         self._check_name(user)

@@ -13,14 +13,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from aurelio.syntax.model import Definition, Span, Structure
+from aurelio.syntax.model import CLASS_KINDS, Definition, Span, Structure
 from aurelio.syntax.parsing import Match, ParseJob
 
 LONG_DATA_LINES = 40
 DATA_LINES_SHOWN = 5
 MAX_NAME_BYTES = 200
 MAX_LINES_BEFORE_NAME = 40
-CLASS_KINDS = frozenset({"class", "struct", "interface", "trait", "impl", "enum"})
 # Nodes that add only keywords, decorators or template parameters to the one definition inside them.
 WRAPPERS = frozenset(
     {"decorated_definition", "export_statement", "ambient_declaration", "template_declaration"}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import PureWindowsPath
 
-from aurelio.syntax.model import Span, Structure
+from aurelio.syntax.model import CLASS_KINDS, Span, Structure
 from aurelio.syntax.structure import structure_of
 
 # A gap's marker costs some 20 tokens, and a gap that is followed costs a turn.
@@ -14,7 +14,7 @@ SHOWN, HIDDEN = b"\0", b"\1"
 WORDS = re.compile(r"[^\W\d_]{2}")
 CLOSES_COMMENT = ("*/", '"""', "'''")
 # A line in one of these, but in none of its members, does not open them all.
-GROUPS = frozenset({"class", "struct", "interface", "trait", "impl", "enum", "module"})
+GROUPS = CLASS_KINDS | {"module"}
 
 
 def folds(

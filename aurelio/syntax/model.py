@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 Span = tuple[int, int]
 
+CLASS_KINDS = frozenset({"class", "struct", "interface", "trait", "impl", "enum"})
+
 
 class Definition(NamedTuple):
     """`start` includes decorators and leading comments; `line` is where the name stands."""

@@ -64,12 +64,9 @@ class Snapshots:
         with suppress(StoreError):
             for step in range(SLOTS):
                 slot = (preferred + step) % SLOTS
-                held = self._values.get(SNAPSHOTS, f"{file}:{slot}") or self._values.claim(
-                    SNAPSHOTS,
-                    f"{file}:{slot}",
-                    b"".join((document.digest, *Hashes.of(document.text))),
-                    KEPT_SECONDS,
-                )
+                if not (held := self._values.get(SNAPSHOTS, f"{file}:{slot}")):
+                    snapshot = b"".join((document.digest, *Hashes.of(document.text)))
+                    held = self._values.claim(SNAPSHOTS, f"{file}:{slot}", snapshot, KEPT_SECONDS)
                 if held.startswith(document.digest):
                     if self._values.get(LAST_SHOWN, file) != b"%d" % slot:
                         self._values.put(LAST_SHOWN, file, b"%d" % slot, KEPT_SECONDS)
@@ -90,10 +87,8 @@ class Snapshots:
 
         A search shows too little of a file to stand for a newer read.
         """
-        file = _file_key(path)
-        if (digest := self._values.get(LAST_READ, file)) is None:
-            slot = self._values.get(LAST_SHOWN, file)
-            shown = slot and self._values.get(SNAPSHOTS, f"{file}:{slot.decode()}")
+        if (digest := self._values.get(LAST_READ, _file_key(path))) is None:
+            shown = self._last_shown(path)
             return False if shown and not shown.startswith(xxhash.xxh3_128_digest(data)) else None
         return self._own_edits(path, digest, xxhash.xxh3_128_digest(data)) is not None
 
@@ -119,9 +114,12 @@ class Snapshots:
 
     def changed_unseen(self, document: SourceFile, first: int, last: int) -> bool:
         """Whether these lines differ from anything in the version that was last shown."""
-        slot = self._values.get(LAST_SHOWN, _file_key(document.path))
-        held = slot and self._values.get(SNAPSHOTS, f"{_file_key(document.path)}:{slot.decode()}")
+        held = self._last_shown(document.path)
         return bool(held and document.hashes.run(first - 1, last + 1 - first) not in held)
+
+    def _last_shown(self, path: Path) -> bytes | None:
+        slot = self._values.get(LAST_SHOWN, _file_key(path))
+        return slot and self._values.get(SNAPSHOTS, f"{_file_key(path)}:{slot.decode()}")
 
     def _own_edits(self, path: Path, digest: bytes, present: bytes) -> list[list[ReplacedLines]] | None:
         """The edits that led from that version to this, if they were all ours."""

@@ -129,10 +129,8 @@ class Editor:
     def _reply(self, plans: list[EditPlan], removals: dict[Path, Removal], dry_run: bool, room: int) -> str:
         if not (plans or removals):
             return "The files already read like that. Nothing was written."
-        files, name_of = (
-            plural(len({*removals, *(plan.before.path for plan in plans)}), "file"),
-            self._root.name_of,
-        )
+        files = plural(len({*removals, *(plan.before.path for plan in plans)}), "file")
+        name_of = self._root.name_of
         rows = [f"Dry run, nothing written. It would change {files}:" if dry_run else f"Changed {files}."]
         for _, path, _, target in removals.values():
             rows.append(f"# {name_of(path)} ({f'renamed to {name_of(target)}' if target else 'deleted'})")

@@ -14,7 +14,7 @@ from aurelio.workspace.transaction import Write
 
 
 class Removal(NamedTuple):
-    """A file that leaves its place: for `target`, or for good."""
+    """A file that is renamed to `target` or, without one, deleted."""
 
     number: int  # of its edit
     path: Path

@@ -68,7 +68,7 @@ class FileReader:
         self._snapshots.record_read(real, data)
         document = SourceFile(real, name, data)
         title = f"# {name} ({plural(len(document.lines), 'line')}, {tokens(len(document.text))} tokens"
-        if not section and paradigm not in ("standard", "toon") and (kind := machine_made(document)):
+        if not section and paradigm not in ("standard", "toon") and (kind := _generated_kind(document)):
             return f'{title}) is {kind}, so it is not shown. Search it, or read a section such as "1-50".'
         view = View(document, self._snapshots)
         room -= len(title) + FOOTER_CHARS
@@ -104,17 +104,15 @@ class FileReader:
         return hidden if size(hidden) < whole * WORTHWHILE_SHARE else []
 
 
-def machine_made(document: SourceFile) -> str | None:
+def _generated_kind(document: SourceFile) -> str | None:
     text = document.text
     if len(text) < 4000:
         return None
     if LOCK_FILE.search(document.name) or GENERATED.search(text[:500]):
         return "generated"
-    return (
-        "minified"
-        if document.name.endswith(MINIFIED_SUFFIXES) and len(text) > 500 * text.count("\n")
-        else None
-    )
+    if document.name.endswith(MINIFIED_SUFFIXES) and len(text) > 500 * text.count("\n"):
+        return "minified"
+    return None
 
 
 def find_symbol(document: SourceFile, symbol: str) -> list[Definition]:

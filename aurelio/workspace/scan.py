@@ -37,7 +37,7 @@ Rules = list[tuple[str, "GitIgnoreSpec"]]  # each with the folder it holds for, 
 
 
 class Pattern(NamedTuple):
-    """One meaning in two dialects. ripgrep is left out where it has no arguments."""
+    """One pattern, compiled and as ripgrep's arguments. Without arguments, ripgrep is not used."""
 
     compiled: "regex.Pattern[str]"
     ripgrep: Sequence[str]
@@ -88,11 +88,9 @@ class Scanner:
                 text = text.removesuffix(b"\r").removesuffix(b"\n") if following else text
                 lines[file] = "\n" + text.decode(errors="replace")
             name = following
-        return (
-            self._search_files(pattern, places)
-            if self._has_odd_rules(lines)
-            else ScanMatches(lines, found[1])
-        )
+        if self._has_odd_rules(lines):
+            return self._search_files(pattern, places)
+        return ScanMatches(lines, found[1])
 
     def _has_odd_rules(self, names: Iterable[str]) -> bool:
         """ripgrep silently drops ignore rules after a byte-order mark, or a byte that is not UTF-8."""

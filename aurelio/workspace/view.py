@@ -31,7 +31,7 @@ class View:
             width = width * 9 // 10
         return row
 
-    def rows(self, first: int, last: int, hidden: Iterable[Span] = ()) -> Iterator[tuple[int, str]]:
+    def rows(self, first: int, last: int, hidden: Iterable[Span]) -> Iterator[tuple[int, str]]:
         """Each row with the line it starts at: a line of the range, or the gap for a hidden stretch."""
         last = min(last, len(self.document.lines))
         number = max(first, 1)
@@ -43,12 +43,10 @@ class View:
                 number = end + 1
         yield from ((line, self.row(line)) for line in range(number, last + 1))
 
-    def block(self, first: int, last: int, hidden: Iterable[Span] = ()) -> str:
-        return "\n".join(row for _, row in self.rows(first, last, hidden))
-
     def ends(self, first: int, last: int, kept: int) -> str:
         """A range, or if it is long, that many lines of each end."""
-        return self.block(first, last, [(first + kept, last - kept)] if last - first > 2 * kept + 2 else [])
+        hidden = [(first + kept, last - kept)] if last - first > 2 * kept + 2 else []
+        return "\n".join(row for _, row in self.rows(first, last, hidden))
 
 
 def gap(first: int, last: int, how: str = "read as section") -> str:

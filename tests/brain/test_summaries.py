@@ -6,7 +6,7 @@ import pytest
 
 from aurelio.adapters.agents.shared.opening import own_words
 from aurelio.brain.maintenance import maintain, purge_brains
-from aurelio.brain.summaries import Facts, save_summary
+from aurelio.brain.summaries import ConversationFacts, save_summary
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
 from aurelio.core.tokens import count_tokens
@@ -30,10 +30,13 @@ def test_what_an_agent_adds_is_not_the_task(prose):
 
 @pytest.mark.parametrize("word", ["word", "東京都", "𒀀𒀁", "x;" * 200, "'\"\\"])
 def test_the_whole_file_stays_under_400_tokens(scratch_home, word):
-    brain, facts = brain_at(scratch_home), Facts("claude-code", "c", outcome=f"done {word} " * 2000)
+    brain, facts = (
+        brain_at(scratch_home),
+        ConversationFacts("claude-code", "c", outcome=f"done {word} " * 2000),
+    )
     for number in range(300):
-        facts.asked(f"{word} " * 1000)
-        facts.touched(f"/project/{word}/{number}.py", edited=number % 2)
+        facts.add_request(f"{word} " * 1000)
+        facts.add_file(f"/project/{word}/{number}.py", edited=number % 2)
 
     save_summary(brain, facts)
 
@@ -46,7 +49,7 @@ def test_purging_leaves_no_trace_of_summaries_and_keeps_memories(scratch_home):
     brains = [brain_at(scratch_home, owner) for owner in ("local", "alice", "Bob B")]
     for brain in brains:
         brain.save("wombat")
-        save_summary(brain, Facts("generic", "c", task="quokka"))
+        save_summary(brain, ConversationFacts("generic", "c", task="quokka"))
     home = Home.at(scratch_home)
 
     assert purge_brains(home, Settings(), "alice") == 1
@@ -60,7 +63,7 @@ def test_purging_leaves_no_trace_of_summaries_and_keeps_memories(scratch_home):
 def test_summaries_expire_like_results(scratch_home):
     brain = brain_at(scratch_home, "alice")
     for task, days in (("quokka", 8), ("wombat", 6)):
-        save_summary(brain, facts := Facts("generic", "c", task=task))
+        save_summary(brain, facts := ConversationFacts("generic", "c", task=task))
         os.utime(brain.personal / facts.name, (time.time() - days * 86400,) * 2)
 
     maintain(Home.at(scratch_home), Settings(store={"retention_days": 7}))

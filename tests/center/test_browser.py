@@ -20,6 +20,7 @@ from tests.support.conversations import (
     pytest_log,
     python_module,
 )
+from tests.support.tokens import active_token
 
 CLAUDE = "/agents/claude-code"
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script><h1 id="injected">Hi</h1>'
@@ -208,7 +209,7 @@ async def test_a_user_logs_in_with_a_token_and_cannot_change_settings(center):
     await press(admin, "Revoke")
     await submit(admin, "Revoke", {})
     await expect(admin.get_by_text("No tokens")).to_be_visible()
-    assert Tokens(center.services.store, center.services.home).find(secret) is None
+    assert active_token(Tokens(center.services.store, center.services.home), secret) is None
 
 
 async def test_save_search_edit_and_forget_a_memory(center):

@@ -10,6 +10,7 @@ from playwright.async_api import expect
 from aurelio.server.tokens import Tokens
 from tests.center.test_forms import dialog, open_tab, perform
 from tests.support.conversations import Conversation
+from tests.support.tokens import active_token
 
 SECRETS = """\
 [backends.far]
@@ -216,7 +217,7 @@ async def test_the_last_admin_is_warned_even_if_another_went_meanwhile(center):
     await center.api("DELETE", "/tokens/bob")
     await perform(page, ["button Revoke"])
     await expect(page.get_by_text("aurelio tokens create ann --admin")).to_be_visible()
-    assert tokens.find(secret)
+    assert active_token(tokens, secret)
     await perform(page, ["button Revoke"])
     await expect(page.get_by_text("No tokens")).to_be_visible()
 

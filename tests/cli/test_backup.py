@@ -16,6 +16,7 @@ from aurelio.core.settings import Config
 from aurelio.server.tokens import Tokens
 from tests.support.brains import brain_at
 from tests.support.syncing import Central, clone, git, new_origin, texts
+from tests.support.tokens import active_token
 
 KEY = "ab" * 16
 FORMS = [Form("first", 1.0, ("short",)), Form("second", 2.0)]
@@ -86,7 +87,7 @@ def test_everything_comes_back_once_however_often_it_is_restored(
     aurelio("restore", file)
     with current_store() as (store, tokens):
         assert tokens.issued
-        assert tokens.find(secret).user == "alice"
+        assert active_token(tokens, secret).user == "alice"
         assert store.values.items("sessions") == {}
         assert store.results.sweep(time.time() - 3600, 2**30) == 0
         assert store.results.forms([KEY]) == {KEY: FORMS}
@@ -107,7 +108,7 @@ def test_later_changes_stand_and_force_replaces_only_files(saved, scratch_home):
     aurelio("restore", "--force", file)
     assert (scratch_home / NOTE).read_text() == "a note"
     with current_store() as (_, tokens):
-        assert tokens.find(secret) is None
+        assert active_token(tokens, secret) is None
 
 
 def lose_store(home):
@@ -127,7 +128,7 @@ def test_a_revoked_token_stays_revoked_when_the_store_was_lost(saved, scratch_ho
 
     assert ("bob" in said, "alice" in said) == (True, False)
     with current_store() as (_, tokens):
-        assert (tokens.find(revoked), tokens.find(kept).user) == (None, "bob")
+        assert (active_token(tokens, revoked), active_token(tokens, kept).user) == (None, "bob")
 
 
 async def test_a_host_remembers_what_was_revoked_on_another(saved, scratch_home, tmp_path, start_aurelio):

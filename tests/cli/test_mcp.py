@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from aurelio.brain.brain import open_brain
-from aurelio.brain.summaries import Facts, save_summary
+from aurelio.brain.summaries import ConversationFacts, save_summary
 from aurelio.server.tokens import Tokens
 from tests.support.brains import put
 from tests.support.gateway import (
@@ -138,7 +138,7 @@ async def test_with_a_central_server_only_the_files_are_handled_here(start_gatew
         assert "the end" in await say(client, "aurelio_recall", id=stored, query="end")
 
         brain = open_brain(services.home, services.settings, "alice")
-        save_summary(brain, Facts("cline", "c", task="Feed the narwhal."))
+        save_summary(brain, ConversationFacts("cline", "c", task="Feed the narwhal."))
         brain.write("workspaces/other_1/memories/m.md", "The narwhal of another project.", "Elsewhere")
         assert str(project) in await say(client, "mem_save", text="The narwhal sleeps here.")
         found = await say(client, "mem_search", query="narwhal")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from aurelio.adapters.backends.mcp import backend, mending
+from aurelio.adapters.backends.mcp import backend, repairs
 from tests.support.gateway import eventually, say, text_of, tool_names
 from tests.support.session_mcp import session_server, tool
 
@@ -29,10 +29,10 @@ async def test_misshapen_tools_are_mended_or_left_out(start_gateway):
         async with gateway.connect() as client:
             listed = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools[1:]}
         assert "deep is nested too deeply" in (await gateway.status("s")).problem
-    mended = {"a": TEXT, "b": TEXT, "c": {"type": "array", "items": {}}, "d": {}}
+    repaired = {"a": TEXT, "b": TEXT, "c": {"type": "array", "items": {}}, "d": {}}
     assert listed == {
         "s__php": {"type": "object"},
-        "s__loose": {"type": "object", "properties": mended, "required": ["b"]},
+        "s__loose": {"type": "object", "properties": repaired, "required": ["b"]},
         "s__quoted": {"type": "object", "properties": {"a": {}}},
         "s__bare": {"type": "object"},
     }
@@ -50,7 +50,7 @@ def test_a_sound_schema_is_left_as_it_is():
         "$defs": {"a/b": TEXT},
         "additionalProperties": False,
     }
-    assert mending.mended_tool(tool("t", inputSchema=schema)) == tool("t", inputSchema=schema)
+    assert repairs.repaired_tool(tool("t", inputSchema=schema)) == tool("t", inputSchema=schema)
 
 
 KEYS = st.sampled_from(["type", "properties", "required", "anyOf", "not", "enum", "minimum", "title", "a"])
@@ -61,7 +61,7 @@ VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dic
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(VALUES)
 def test_whatever_is_given_becomes_a_valid_schema(schema):
-    Draft202012Validator.check_schema(mending.mended_tool(tool("t", inputSchema=schema))["inputSchema"])
+    Draft202012Validator.check_schema(repairs.repaired_tool(tool("t", inputSchema=schema))["inputSchema"])
 
 
 async def test_a_failed_page_is_a_problem_until_it_is_read(start_gateway, monkeypatch):

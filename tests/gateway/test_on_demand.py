@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from aurelio.adapters.backends.mcp import backend
-from aurelio.gateway.pool import survey
+from aurelio.gateway.pool import check_servers
 from tests.support.gateway import (
     GENERATIONS,
     SCRIPTED,
@@ -39,7 +39,7 @@ async def test_twenty_servers_are_listed_after_a_restart_and_none_is_started(sta
         return client.instructions, client.server_capabilities, lists
 
     first = await start_gateway(servers)
-    assert {status.state for status in await survey(first.services)} == {"ready"}
+    assert {status.state for status in await check_servers(first.services)} == {"ready"}
     before = {}
     for mode in GENERATIONS:
         async with first.connect(mode) as client:
@@ -102,7 +102,7 @@ async def test_what_was_remembered_is_not_used_for_another_server(
         assert (await tool_names(client))[1:] == ["s__new"]
 
 
-@pytest.mark.parametrize("how", ["call", "survey"])
+@pytest.mark.parametrize("how", ["call", "check_servers"])
 async def test_new_tools_of_an_idle_server_are_found(start_gateway, tmp_path, log, monkeypatch, how):
     monkeypatch.setattr(backend, "REREAD_SECONDS", 0.05)
     (tools := tmp_path / "tools").write_text("old")
@@ -117,7 +117,7 @@ async def test_new_tools_of_an_idle_server_are_found(start_gateway, tmp_path, lo
             return (await tool_names(client))[1:] == ["s__new"]
 
         assert not await is_listed()
-        await (say(client, "s__new") if how == "call" else survey(gateway.services))
+        await (say(client, "s__new") if how == "call" else check_servers(gateway.services))
         await eventually(is_listed)
 
 

@@ -13,6 +13,7 @@ from aurelio.core.errors import AurelioError
 from aurelio.gateway.importing import check_server
 from aurelio.server.tokens import Tokens, digest
 from tests.support.gateway import GENERATIONS, say, scripted, state_of, tool_names
+from tests.support.tokens import active_token
 
 USERS = ("alice", "bob")
 
@@ -156,7 +157,7 @@ async def test_credentials_survive_a_new_token_but_not_their_user(
         async with team.connect(user) as client:
             return await say(client, call[0], **call[1])
 
-    old, team.tokens["bob"] = tokens.find(team.tokens["bob"]), tokens.create("bob")
+    old, team.tokens["bob"] = active_token(tokens, team.tokens["bob"]), tokens.create("bob")
     await command("tokens", "revoke", old.id)
     assert "sesame-bob" in await seen_for("bob")
 
@@ -164,14 +165,13 @@ async def test_credentials_survive_a_new_token_but_not_their_user(
         hashed = digest(team.tokens["bob"])
         record = json.loads(store.values.get("tokens", hashed)) | {"revoked": 1.0}
         store.values.put("tokens", hashed, json.dumps(record).encode())
+        tokens.create("bob")
     elif ending == "revoke":
         await command("tokens", "revoke", "bob")
     else:
         assert "Deleted 1 login to MCP servers." in await command("purge", "--user", "bob")
-    if ending == "revoked by an older version":
-        tokens.create("bob")
     stored = str([store.values.items(space) for space in ("mcp-credentials", "mcp-oauth")])
-    assert ("sesame-alice" in stored, "bob" in stored) == (True, False)
+    assert ("sesame-alice" in stored, "sesame-bob" in stored) == (True, False)
     assert list((home.state / "catalogues").iterdir()) == []
 
     team.tokens["bob"] = tokens.create("bob")

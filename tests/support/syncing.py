@@ -44,6 +44,10 @@ def commit(root):
     git(root, "push")
 
 
+def sync(brain, remote, **options):
+    return list(client.sync_each(brain, remote, SyncOptions(**options)))
+
+
 class Central(Remote):
     """Set `fails` to a function that says whether the next message, or its answer, is lost."""
 
@@ -65,7 +69,7 @@ class Central(Remote):
 
     def sync(self, *brains, **options):
         """The last report: the workspace's, if the last brain has one."""
-        return [client.sync(brain, self, SyncOptions(**options)) for brain in brains][-1][-1]
+        return [sync(brain, self, **options) for brain in brains][-1][-1]
 
 
 def texts(brain):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from aurelio.brain.maintenance import maintain
-from aurelio.brain.sync.tree import Tree
+from aurelio.brain.sync.tree import SyncTree
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
 from aurelio.server.backup import restore_backup
@@ -36,7 +36,7 @@ def central(root):
     receipts = {file.read_text(): file for file in central.home.rglob("receipt-*")}
     for machine in ("desk", "laptop"):
         brains = [opened(root, machine, project) for project in ("shop", "scratch")]
-        for tree in (Tree(brain, folder) for brain in brains for folder in brain.visible):
+        for tree in (SyncTree(brain, folder) for brain in brains for folder in brain.visible):
             for record in tree.state.glob("agreed-*"):
                 if file := receipts.pop(json.loads(record.read_text())["receipt"], None):
                     file.rename(file.with_name(f"receipt-{tree.identity()}"))

@@ -11,6 +11,7 @@ import pytest
 from aurelio.server.tokens import Tokens
 from aurelio.stats.summary import summarise
 from tests.support.conversations import results_of
+from tests.support.tokens import active_token
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem)
@@ -57,7 +58,7 @@ async def test_results_keep_their_bytes_and_can_be_recalled(recorded, start_aure
 async def test_tokens_history_statistics_and_memories_are_all_there(recorded, start_aurelio):
     running = await start_aurelio()
     store, total = running.services.store, recorded["total"]
-    assert Tokens(store, running.services.home).find(recorded["token"]).user == "alice"
+    assert active_token(Tokens(store, running.services.home), recorded["token"]).user == "alice"
     assert (await running.client.get("/readyz")).status == 401
     assert len(store.history.requests("alice")) == total["requests"] == 18
     assert len(store.history.conversations("alice")) == 3

@@ -98,8 +98,7 @@ class Library:
             linked = [
                 each for each in self.store.annotations(document) if link_to(document, each) in found[1]
             ]
-            extracted = self.store.load(document.id, "extracted", dict[str, str]) or {}
-            kept = {link: block for link, block in extracted.items() if link in found[1]}
+            kept = {link: block for link, block in self.store.extracted(document).items() if link in found[1]}
             original = self.store.original(document.id, document.format).name
             self.store.keep_removed(document.id, Removed(linked, kept, original))
         self.store.discard(document.id)
@@ -113,6 +112,7 @@ class Library:
     def _create(self, id: str, format: Format, incoming: IncomingFile, contents: Contents) -> Document:
         titles = map(tidy, (contents.title, contents.first_heading))
         title = next((each for each in titles if not PLACEHOLDER_TITLE.fullmatch(each)), "")
+        tags = dict.fromkeys(tidy(each).lower() for each in contents.tags)
         document = Document(
             id=id,
             format=format,
@@ -120,9 +120,7 @@ class Library:
             size=incoming.size,
             title=title or tidy(PurePath(incoming.filename).stem),
             author=tidy(contents.author),
-            tags=[tag[:40] for tag in dict.fromkeys(tidy(each).lower() for each in contents.tags) if tag][
-                :MAX_TAGS
-            ],
+            tags=[tag[:40] for tag in tags if tag][:MAX_TAGS],
             language=tidy(contents.language)[:20],
             parts=len(contents.weights),
             has_cover=bool(contents.cover),

@@ -6,7 +6,7 @@ import msgspec
 
 from aurelio.brain.folders import digest_of
 from aurelio.brain.sync.protocol import VERSION, Digests
-from aurelio.brain.sync.tree import Tree, is_synced
+from aurelio.brain.sync.tree import SyncTree, is_synced
 from aurelio.core.home import write_atomically
 
 
@@ -25,7 +25,7 @@ class Agreement(msgspec.Struct):
 class Agreements:
     """A folder's records: this server's, and those of version 1 that have not been migrated yet."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: SyncTree) -> None:
         self._tree = tree
         self.old = {path: found for path in tree.state.glob("agreed-*") if (found := _read(path))}
         self.migrating: Agreement | None = None

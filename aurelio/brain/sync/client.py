@@ -14,14 +14,10 @@ from aurelio.brain.sync.protocol import VERSION, Request
 from aurelio.brain.sync.remote import Remote
 from aurelio.brain.sync.report import SyncOptions, SyncReport
 from aurelio.brain.sync.transfer import Transfer
-from aurelio.brain.sync.tree import Tree
+from aurelio.brain.sync.tree import SyncTree
 from aurelio.core.errors import InputError
 
 LOCK_SECONDS = 300
-
-
-def sync(brain: Brain, remote: Remote, options: SyncOptions | None = None) -> list[SyncReport]:
-    return list(sync_each(brain, remote, options or SyncOptions()))
 
 
 def sync_each(brain: Brain, remote: Remote, options: SyncOptions) -> Iterator[SyncReport]:
@@ -30,7 +26,7 @@ def sync_each(brain: Brain, remote: Remote, options: SyncOptions) -> Iterator[Sy
     if not has_project and (options.workspace or options.adopt):
         raise InputError("--workspace and --adopt are for a project. Run this inside one, or give --root.")
     with disk_errors():
-        if not (personal := _sync_folder(Tree(brain, brain.personal), remote, options)):
+        if not (personal := _sync_folder(SyncTree(brain, brain.personal), remote, options)):
             return
         yield personal
         if not has_project:
@@ -47,13 +43,15 @@ def sync_each(brain: Brain, remote: Remote, options: SyncOptions) -> Iterator[Sy
         if (random_id := identity.random_id(root, checkout)) not in ("", workspace):
             # It has got an origin or a name since, and no other project had that id.
             old_name, options = random_id, replace(options, adopt=True)
-        if project := _sync_folder(Tree(brain, brain.folder), remote, options, checkout, workspace, old_name):
+        if project := _sync_folder(
+            SyncTree(brain, brain.folder), remote, options, checkout, workspace, old_name
+        ):
             project.alone = workspace == random_id
             yield project
 
 
 def _sync_folder(
-    tree: Tree,
+    tree: SyncTree,
     remote: Remote,
     options: SyncOptions,
     checkout: Checkout | None = None,

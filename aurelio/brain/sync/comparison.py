@@ -9,7 +9,7 @@ from aurelio.brain.sync.ownership import Ownership
 from aurelio.brain.sync.plan import FileState, SyncAction, decide
 from aurelio.brain.sync.protocol import MAX_SYNCED_BYTES, Request, SyncListing
 from aurelio.brain.sync.report import SyncOptions, SyncReport
-from aurelio.brain.sync.tree import Tree, is_outline, is_synced
+from aurelio.brain.sync.tree import SyncTree, is_outline, is_synced
 
 
 class FolderComparison:
@@ -17,7 +17,7 @@ class FolderComparison:
 
     def __init__(
         self,
-        tree: Tree,
+        tree: SyncTree,
         checkout: Checkout | None,
         url: str,
         sender: Request,
@@ -29,19 +29,19 @@ class FolderComparison:
         self.ownership = Ownership(tree.brain.personal, sender.workspace, url, listing)
         self.theirs = {name: digest for name, digest in (listing.files or {}).items() if is_synced(name)}
         self.their_events = set(listing.events)
-        self._recall_agreement(url, listing)
+        self._load_agreement(url, listing)
         self.ours, self.our_events = tree.snapshot()
-        self.in_git = self._ask_git() if checkout else set()
+        self.in_git = self._reconcile_with_git() if checkout else set()
         self._notice_renames()
         self.new_here = EventsByName(self.our_events - self.their_events)
         self.new_there = EventsByName(self.their_events - self.our_events)
         self.actions = {name: decide(self._state(name)) for name in sorted(self.ours.keys() | self.theirs)}
-        self._predict()
+        self._fill_report()
 
     def named(self, *actions: SyncAction) -> list[str]:
         return [name for name, action in self.actions.items() if action in actions]
 
-    def _recall_agreement(self, url: str, listing: SyncListing) -> None:
+    def _load_agreement(self, url: str, listing: SyncListing) -> None:
         self.agreements = Agreements(self.tree)
         old_receipt = listing.old_receipt if self.sender.workspace else listing.receipt
         old_key = f"{url} {self.sender.old_workspace}"
@@ -62,7 +62,7 @@ class FolderComparison:
             left = old_files.keys() - self.theirs.keys()
             self.report.under_old_name = sorted(name for name in left if not is_outline(name))
 
-    def _ask_git(self) -> set[str]:
+    def _reconcile_with_git(self) -> set[str]:
         """The names that Git tracks or has deleted. Copies of them are put out of its way."""
         assert self.checkout
         tracked = self.checkout.tracked(WORKSPACE_BRAIN)
@@ -83,7 +83,7 @@ class FolderComparison:
         committed = self.their_events - self.our_events
         for name in untracked if committed else ():
             if events.committed(name) in committed and self.tree.is_in_place(name) and not is_outline(name):
-                self.tree.make_way_for_git(name)
+                self.tree.move_aside_for_git(name)
         self.ours, self.our_events = self.tree.snapshot()
         return in_git
 
@@ -126,7 +126,7 @@ class FolderComparison:
             is_outline=is_outline(name),
         )
 
-    def _predict(self) -> None:
+    def _fill_report(self) -> None:
         report = self.report
         report.sent, report.received = self.named(SyncAction.SEND), self.named(SyncAction.RECEIVE)
         report.deleted_here = self.named(SyncAction.DELETE_HERE)

@@ -19,7 +19,7 @@ class SyncOptions:
 class SyncReport:
     folder: Path
     first: bool = False
-    alone: bool = False  # a project that no other folder can turn out to be a clone of
+    alone: bool = False  # a project with no Git origin and no name, so no other folder shares its id
     sent: list[str] = field(default_factory=list)
     received: list[str] = field(default_factory=list)
     deleted_there: list[str] = field(default_factory=list)
@@ -32,12 +32,10 @@ class SyncReport:
 
     def problems(self) -> list[str]:
         lines = [
-            *(
-                f"{name} changed on both sides; the second version is {copy}."
-                for name, copy in self.conflicts.items()
-            ),
-            *(f"{name} was skipped. {reason}" for name, reason in self.skipped.items()),
+            f"{name} changed on both sides; the second version is {copy}."
+            for name, copy in self.conflicts.items()
         ]
+        lines += [f"{name} was skipped. {reason}" for name, reason in self.skipped.items()]
         if self.alone and self.first:
             lines.append(
                 "This project has no Git origin, so no other folder gets its memories. To share them, "

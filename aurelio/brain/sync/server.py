@@ -11,7 +11,7 @@ from aurelio.brain.sync.protocol import (
     SyncResult,
     digest_of_all,
 )
-from aurelio.brain.sync.tree import Tree
+from aurelio.brain.sync.tree import SyncTree
 from aurelio.core.errors import InputError
 from aurelio.core.home import write_atomically
 
@@ -20,19 +20,13 @@ from aurelio.core.home import write_atomically
 def list_files(brain: Brain, request: ListRequest) -> SyncListing:
     tree = _tree(brain, request)
     files, events = tree.snapshot()
-    personal = Tree(brain, brain.personal)
-    listing = SyncListing(
-        personal.identity(),
-        digest_of(personal.seed()),
-        brain.personal.name,
-        _receipt(tree, request),
-        None,
-        [],
-    )
+    personal = SyncTree(brain, brain.personal)
+    brain_id, receipt = digest_of(personal.seed()), _receipt(tree, request)
+    listing = SyncListing(personal.identity(), brain_id, brain.personal.name, receipt, files=None, events=[])
     if digest_of_all(files, events) != request.known:
         listing.files, listing.events = files, list(events)
     if request.old_workspace:
-        old = Tree(brain, brain.personal, request.old_workspace)
+        old = SyncTree(brain, brain.personal, request.old_workspace)
         listing.old_receipt, listing.old_files = _receipt(old, request), old.digests()
     return listing
 
@@ -41,7 +35,7 @@ def list_files(brain: Brain, request: ListRequest) -> SyncListing:
 def exchange_files(brain: Brain, request: SyncRequest) -> SyncResult:
     tree = _tree(brain, request)
     if request.old_workspace:
-        tree.adopt(Tree(brain, brain.personal, request.old_workspace), request.adopted)
+        tree.adopt(SyncTree(brain, brain.personal, request.old_workspace), request.adopted)
     refused = tree.apply(request.changes)
     tree.events.add(request.events)
     if request.receipt:
@@ -49,12 +43,12 @@ def exchange_files(brain: Brain, request: SyncRequest) -> SyncResult:
     return SyncResult(refused, tree.read_batch(request.wanted))
 
 
-def _receipt(tree: Tree, request: Request) -> str:
+def _receipt(tree: SyncTree, request: Request) -> str:
     file = tree.state / f"receipt-{request.client}"
     return file.read_text() if file.exists() else ""
 
 
-def _tree(brain: Brain, request: Request) -> Tree:
+def _tree(brain: Brain, request: Request) -> SyncTree:
     if request.version != VERSION:
         raise InputError(f"This server syncs with version {VERSION}, not {request.version}. Upgrade Aurelio.")
-    return Tree(brain, brain.personal, request.workspace)
+    return SyncTree(brain, brain.personal, request.workspace)

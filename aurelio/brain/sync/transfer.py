@@ -67,9 +67,10 @@ class Transfer:
 
     def _keep_beside(self, name: str, content: bytes) -> str | None:
         copy = name_beside(name, "conflict", digest_of(content))
-        if self.tree.read(copy) != content and (
-            refused := self.tree.apply([FileChange(copy, None, content)])
-        ):
+        refused = (
+            {} if self.tree.read(copy) == content else self.tree.apply([FileChange(copy, None, content)])
+        )
+        if refused:
             self.report.skipped[name] = refused[copy]
             return None
         self.report.conflicts[name] = copy

@@ -28,7 +28,7 @@ def is_synced(name: str) -> bool:
     return is_outline(name) or (name.lower().endswith(".md") and area not in (*NOT_SYNCED, FROM_SERVER))
 
 
-class Tree:
+class SyncTree:
     """Names are the same on every side. In a project, the file `NAME` may lie at `from-server/NAME`."""
 
     def __init__(self, brain: Brain, folder: Path, workspace: str = "") -> None:
@@ -116,14 +116,14 @@ class Tree:
                 self.brain.trash.retire_spare(self.folder, name)
                 path.unlink()
 
-    def make_way_for_git(self, name: str) -> None:
+    def move_aside_for_git(self, name: str) -> None:
         """Git refuses to pull over an untracked file, even an equal one."""
         with folders.locked(self.folder):
             path = folders.file_in(self.root, name)
             folders.write_file(self.root, f"{FROM_SERVER}/{name}", path.read_bytes())
             path.unlink()
 
-    def adopt(self, old: "Tree", names: Sequence[str]) -> None:
+    def adopt(self, old: "SyncTree", names: Sequence[str]) -> None:
         """Move files here from another of the server's workspaces. One that differs here stays there."""
         moved = []
         with folders.locked(self.folder):
@@ -140,7 +140,7 @@ class Tree:
             return self.events.read()
 
     def _digests(self, root: Path) -> Digests:
-        stamps, known = folders.scan(root, NOT_SYNCED), _remembered_digests(root)
+        stamps, known = folders.scan(root, NOT_SYNCED), _digest_cache(root)
         digests = {}
         for name in filter(is_synced, stamps):
             stamp, digest = known.get(name, (None, ""))
@@ -184,6 +184,6 @@ def _read(path: Path) -> bytes | None:
 
 
 @lru_cache(maxsize=256)
-def _remembered_digests(root: Path) -> dict[str, tuple[int, str]]:
+def _digest_cache(root: Path) -> dict[str, tuple[int, str]]:
     """Each file's stamp and digest, so that an unchanged file is read only once."""
     return {}

@@ -1,15 +1,14 @@
 """The logged-in user's conversations, their requests, and each result's text."""
 
-import asyncio
 from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
 
 from aurelio.center.api.overview import TITLES
-from aurelio.center.comparison import aligned, marker_lines
+from aurelio.center.comparison import side_by_side
 from aurelio.center.exemptions import exemption_offers
-from aurelio.center.replies import json_reply, read_query
+from aurelio.center.replies import in_thread, picked, read_query
 from aurelio.core.errors import RequestError
 from aurelio.core.records import Conversation, Form, RequestRecord, SourceMatch, recall_id
 from aurelio.core.store import History, form_of
@@ -46,113 +45,91 @@ class RequestPage(msgspec.Struct):
 
 
 @routes.get("/api/conversations")
-async def list_conversations(request: web.Request) -> web.Response:
+@in_thread
+def list_conversations(request: web.Request) -> object:
     history, owner = request.app[SERVICES].store.history, caller_of(request).owner
     page = read_query(request, ConversationPage)
-
-    def listing() -> web.Response:
-        index = ConversationIndex(history, owner)
-        matches = index.matching(page)
-        found = index.families(matches) if page.nested else [Family(index.headings[name]) for name in matches]
-        rest = [family for family in found if page.before is None or family.updated < page.before]
-        shown = rest[: page.limit]
-        return json_reply(
-            {
-                "conversations": _families(history, owner, index, shown, matches, page.nested),
-                "next": shown[-1].updated if len(rest) > page.limit else None,
-                "total": len(found),
-                "choices": index.choices(),
-            }
-        )
-
-    return await asyncio.to_thread(listing)
+    index = ConversationIndex(history, owner)
+    matches = index.matching(page)
+    found = index.families(matches) if page.nested else [Family(index.headings[name]) for name in matches]
+    rest = [family for family in found if page.before is None or family.updated < page.before]
+    shown = rest[: page.limit]
+    return {
+        "conversations": _families(history, owner, index, shown, matches, page.nested),
+        "next": shown[-1].updated if len(rest) > page.limit else None,
+        "total": len(found),
+        "choices": index.choices(),
+    }
 
 
 @routes.get("/api/conversations/{id}")
-async def read_conversation(request: web.Request) -> web.Response:
+@in_thread
+def read_conversation(request: web.Request) -> object:
     history, owner = request.app[SERVICES].store.history, caller_of(request).owner
     wanted, page = request.match_info["id"], read_query(request, RequestPage)
-
-    def listing() -> web.Response:
-        conversation = _find_conversation(history, owner, wanted)
-        found = history.requests(owner, wanted, page.before, page.limit + 1)
-        following = found[-2].id if len(found) > page.limit else None
-        requests = list(map(_request, found[: page.limit]))
-        return json_reply(_conversation(conversation) | {"requests": requests, "next": following})
-
-    return await asyncio.to_thread(listing)
+    conversation = _find_conversation(history, owner, wanted)
+    found = history.requests(owner, wanted, page.before, page.limit + 1)
+    following = found[-2].id if len(found) > page.limit else None
+    requests = list(map(_request, found[: page.limit]))
+    return _conversation(conversation) | {"requests": requests, "next": following}
 
 
 @routes.get("/api/conversations/{id}/costs")
-async def read_costs(request: web.Request) -> web.Response:
+@in_thread
+def read_costs(request: web.Request) -> object:
     history, owner = request.app[SERVICES].store.history, caller_of(request).owner
     wanted = request.match_info["id"]
-
-    def costs() -> web.Response:
-        _find_conversation(history, owner, wanted)
-        records = history.requests(owner, wanted, limit=TIMELINE_REQUESTS + 1)
-        shown, index = records[:TIMELINE_REQUESTS][::-1], ConversationIndex(history, owner)
-        parent = index.parents.get(wanted)
-        children = [name for name, of in reversed(index.parents.items()) if of == wanted]
-        related = history.conversations_named(owner, [parent, *children] if parent else children)
-        described = {name: _conversation(conversation) for name, conversation in related.items()}
-        return json_reply(
-            {
-                "requests": list(map(cost_of, shown)),
-                "complete": len(shown) == len(records),
-                "largest": largest_results(shown),
-                "parent": described.get(parent or ""),
-                "subagents": [described[name] for name in children if name in described],
-                "titles": TITLES,
-            }
-        )
-
-    return await asyncio.to_thread(costs)
+    _find_conversation(history, owner, wanted)
+    records = history.requests(owner, wanted, limit=TIMELINE_REQUESTS + 1)
+    shown, index = records[:TIMELINE_REQUESTS][::-1], ConversationIndex(history, owner)
+    parent = index.parents.get(wanted)
+    children = [name for name, of in reversed(index.parents.items()) if of == wanted]
+    related = history.conversations_named(owner, [parent, *children] if parent else children)
+    described = {name: _conversation(conversation) for name, conversation in related.items()}
+    return {
+        "requests": list(map(cost_of, shown)),
+        "complete": len(shown) == len(records),
+        "largest": largest_results(shown),
+        "parent": described.get(parent or ""),
+        "subagents": [described[name] for name in children if name in described],
+        "titles": TITLES,
+    }
 
 
 @routes.get("/api/requests/{id}")
-async def read_request(request: web.Request) -> web.Response:
+@in_thread
+def read_request(request: web.Request) -> object:
     services = request.app[SERVICES]
-
-    def details() -> web.Response:
-        record = _find_request(request)
-        described, aged = _request(record), []
-        for shown, result in zip(described["results"], record.results, strict=True):
-            stored = form_of(services.store, result)
-            form = stored or Form("", 0)
-            shown |= {
-                "recalled": services.ledger.was_recalled(record.owner, recall_id(result.key)),
-                "hides": bool(form.hidden),
-                "hidden_lines": hidden_lines(form),
-                "refetches": form.refetches or None,
-                "explanation": explain(stored) if stored else result.reason,
-                "exemptions": exemption_offers(form, record.agent, services.config),
-            }
-            aged += [_stub(older) for older in form.aged.values() if "ageing" in older.saved]
-        return json_reply(described | {"summary": summarise([record]), "aged": aged})
-
-    return await asyncio.to_thread(details)
+    record = _find_request(request)
+    described, aged = _request(record), []
+    for shown, result in zip(described["results"], record.results, strict=True):
+        stored = form_of(services.store, result)
+        form = stored or Form("", 0)
+        shown |= {
+            "recalled": services.ledger.was_recalled(record.owner, recall_id(result.key)),
+            "hides": bool(form.hidden),
+            "hidden_lines": hidden_lines(form),
+            "refetches": form.refetches or None,
+            "explanation": explain(stored) if stored else result.reason,
+            "exemptions": exemption_offers(form, record.agent, services.config),
+        }
+        aged += [_stub(older) for older in form.aged.values() if "ageing" in older.saved]
+    return described | {"summary": summarise([record]), "aged": aged}
 
 
 @routes.get(r"/api/requests/{id}/results/{index:\d{1,6}}")
-async def read_result(request: web.Request) -> web.Response:
+@in_thread
+def read_result(request: web.Request) -> object:
     services, index = request.app[SERVICES], int(request.match_info["index"])
-
-    def texts() -> web.Response:
-        record = _find_request(request)
-        if index >= len(record.results):
-            raise RequestError(404, f"That request has {len(record.results)} new results, counted from 0.")
-        result = record.results[index]
-        form = form_of(services.store, result)
-        original = services.store.results.original(record.owner, recall_id(result.key))
-        if form is None or original is None:
-            return json_reply({"original": None, "sent": None, "blocks": [], "markers": []})
-        sent = None if form.texts is None else "\n".join(form.texts)
-        blocks = [] if sent is None else aligned(original.text, sent)
-        markers = marker_lines(sent or "")
-        return json_reply({"original": original.text, "sent": sent, "blocks": blocks, "markers": markers})
-
-    return await asyncio.to_thread(texts)
+    record = _find_request(request)
+    if index >= len(record.results):
+        raise RequestError(404, f"That request has {len(record.results)} new results, counted from 0.")
+    result = record.results[index]
+    form = form_of(services.store, result)
+    original = services.store.results.original(record.owner, recall_id(result.key))
+    if form is None or original is None:
+        return {"original": None, "sent": None, "blocks": [], "markers": []}
+    return side_by_side(original.text, form.texts)
 
 
 def _find_conversation(history: History, owner: str, wanted: str) -> Conversation:
@@ -168,16 +145,11 @@ def _find_request(request: web.Request) -> RequestRecord:
     return record
 
 
-def _picked(record: object, *names: str) -> dict[str, Any]:
-    """Stored records leave their defaults out and may gain fields; the API's replies do neither."""
-    return {name: getattr(record, name) for name in names}
-
-
 def _conversation(conversation: Conversation) -> dict[str, Any]:
-    fields = _picked(conversation, "id", "agent", "started", "updated")
+    fields = picked(conversation, "id", "agent", "started", "updated")
     models = models_of(conversation)
     fields |= {"model": conversation.model if conversation.model in models else models[0], "models": models}
-    return fields | _picked(conversation.label, "title", "folder") | {"summary": summarise([conversation])}
+    return fields | picked(conversation.label, "title", "folder") | {"summary": summarise([conversation])}
 
 
 def _families(
@@ -210,12 +182,12 @@ def _families(
 
 
 def _stub(form: Form) -> dict[str, Any]:
-    return _picked(form, *RESULT_FIELDS) | {"sent": "\n".join(form.texts or ())}
+    return picked(form, *RESULT_FIELDS) | {"sent": "\n".join(form.texts or ())}
 
 
 def _request(record: RequestRecord) -> dict[str, Any]:
-    results = [_picked(result, *RESULT_FIELDS) for result in record.results]
-    fields = _picked(record, *REQUEST_FIELDS, *REQUEST_CONTEXT, *REQUEST_FIGURES)
+    results = [picked(result, *RESULT_FIELDS) for result in record.results]
+    fields = picked(record, *REQUEST_FIELDS, *REQUEST_CONTEXT, *REQUEST_FIGURES)
     return fields | {
         "results": results,
         "miss": describe_miss(record),

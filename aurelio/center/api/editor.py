@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from aiohttp import web
 
-from aurelio.center.replies import json_reply, read_json, read_query, require_admin
+from aurelio.center.replies import in_thread, json_reply, read_json, read_query, require_admin
 from aurelio.core.prices import prices_for
 from aurelio.router.callers import caller_of
 from aurelio.server.services import SERVICES
@@ -32,25 +32,20 @@ class ModelNames(msgspec.Struct):
 
 
 @routes.get("/api/editor")
-async def status(request: web.Request) -> web.Response:
+@in_thread
+def status(request: web.Request) -> object:
     services, caller = request.app[SERVICES], caller_of(request)
     settings, since = services.settings, read_query(request, Day).since
     paradigm = settings.profile("").paradigm
     own_paradigms = {table.paradigm for table in (*settings.agents.values(), *settings.routes)}
-
-    def describe() -> web.Response:
-        return json_reply(
-            {
-                "protocol": PROTOCOL,
-                "admin": caller.admin,
-                "paradigm": paradigm,
-                "overridden": bool(own_paradigms - {None}),
-                "paused": services.ledger.is_paused(),
-                "today": summarise(services.store.history.tallies(caller.owner, since)),
-            }
-        )
-
-    return await asyncio.to_thread(describe)
+    return {
+        "protocol": PROTOCOL,
+        "admin": caller.admin,
+        "paradigm": paradigm,
+        "overridden": bool(own_paradigms - {None}),
+        "paused": services.ledger.is_paused(),
+        "today": summarise(services.store.history.tallies(caller.owner, since)),
+    }
 
 
 @routes.put("/api/editor/paused")

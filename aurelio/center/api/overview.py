@@ -12,8 +12,8 @@ from aiohttp import web
 
 from aurelio.adapters.agents import AGENTS
 from aurelio.adapters.agents.shared.connection import TOKEN_PLACEHOLDER, Address
-from aurelio.center.replies import json_reply, read_query
-from aurelio.core.records import Tally
+from aurelio.center.replies import in_thread, json_reply, read_query
+from aurelio.core.records import HOUR, Tally
 from aurelio.router.callers import caller_of
 from aurelio.server.auth import AUTH
 from aurelio.server.caps import CAPS
@@ -23,7 +23,7 @@ from aurelio.stats.misses import CAUSES, latest_misses
 from aurelio.stats.sightings import last_seen
 from aurelio.stats.summary import SAVING_CAUSES, summarise, summarise_by
 
-HOUR, DAY = 3600, 86400
+DAY = 24 * HOUR
 BARS = {"day": (24, HOUR), "week": (28, 6 * HOUR), "month": (30, DAY)}  # how many, and how long each is
 CSV_FIGURES = (
     "requests",
@@ -87,17 +87,14 @@ async def overview(request: web.Request) -> web.Response:
 
 
 @routes.get("/api/misses")
-async def misses(request: web.Request) -> web.Response:
+@in_thread
+def misses(request: web.Request) -> object:
     history, owner = request.app[SERVICES].store.history, caller_of(request).owner
     since = read_query(request, Period).starts()[0]
-
-    def listing() -> web.Response:
-        found = latest_misses(history, owner, since, LISTED_MISSES)
-        conversations = history.conversations_named(owner, [miss.conversation for miss in found])
-        titles = {name: conversation.label.title for name, conversation in conversations.items()}
-        return json_reply([asdict(m) | {"conversation_title": titles.get(m.conversation, "")} for m in found])
-
-    return await asyncio.to_thread(listing)
+    found = latest_misses(history, owner, since, LISTED_MISSES)
+    conversations = history.conversations_named(owner, [miss.conversation for miss in found])
+    titles = {name: conversation.label.title for name, conversation in conversations.items()}
+    return [asdict(m) | {"conversation_title": titles.get(m.conversation, "")} for m in found]
 
 
 @routes.get("/api/overview.csv")
@@ -137,11 +134,11 @@ def _as_csv(tallies: list[Tally]) -> str:
         hour = time.strftime("%Y-%m-%dT%H:%MZ", time.gmtime(tally.hour))
         figures = [getattr(summary, name) for name in CSV_FIGURES]
         money = [(usd := getattr(summary, name)) and round(usd, 4) for name in CSV_MONEY]
-        writer.writerow([hour, tally.agent, _inert(tally.model), *figures, *money])
+        writer.writerow([hour, tally.agent, _safe_cell(tally.model), *figures, *money])
     return output.getvalue()
 
 
-def _inert(text: str) -> str:
+def _safe_cell(text: str) -> str:
     """Any caller names its model. A spreadsheet may also start a cell at a semicolon or a line break."""
     text = "".join(char if char.isprintable() and char != ";" else " " for char in text)
     return f"'{text}" if text and not text[0].isalnum() else text

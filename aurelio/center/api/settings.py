@@ -11,7 +11,7 @@ from aiohttp import web
 from pydantic import SecretStr
 
 from aurelio.center.masking import mask_secrets
-from aurelio.center.replies import json_reply, read_json, require_admin
+from aurelio.center.replies import in_thread, json_reply, read_json, require_admin
 from aurelio.center.saving import EDITABLE, REWRITING, SET_BY_UPSTREAM, save_changes, upstream_origin
 from aurelio.core.errors import ConfigError, RequestError
 from aurelio.core.settings import Settings
@@ -39,8 +39,9 @@ class Exemption(msgspec.Struct):
 
 
 @routes.get("/api/settings")
-async def read_settings(request: web.Request) -> web.StreamResponse:
-    return json_reply(await asyncio.to_thread(_describe, request.app[SERVICES], caller_of(request).admin))
+@in_thread
+def read_settings(request: web.Request) -> object:
+    return _describe(request.app[SERVICES], caller_of(request).admin)
 
 
 @routes.patch("/api/settings")

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from aurelio.adapters.agents import AGENTS
 from aurelio.adapters.agents.shared.connection import Address
-from aurelio.center.replies import json_reply, read_json, require_admin
+from aurelio.center.replies import in_thread, json_reply, read_json, require_admin
 from aurelio.server.auth import AUTH
 from aurelio.server.services import SERVICES
 from aurelio.server.tokens import Tokens
@@ -49,5 +49,6 @@ async def create_token(request: web.Request) -> web.Response:
 
 
 @routes.delete("/api/tokens/{id}")
-async def revoke_token(request: web.Request) -> web.Response:
-    return json_reply(await asyncio.to_thread(_tokens(request).revoke, request.match_info["id"]))
+@in_thread
+def revoke_token(request: web.Request) -> object:
+    return _tokens(request).revoke(request.match_info["id"])

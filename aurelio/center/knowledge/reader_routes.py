@@ -1,5 +1,6 @@
 """One document: the reader's page, its content, and what the user adds to it."""
 
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -144,11 +145,11 @@ async def apply_changes(request: web.Request) -> web.Response:
     changes = await read_json(request, list[AnnotationChange])
     if len(changes) > MAX_CHANGES:
         raise RequestError(413, f"Send at most {MAX_CHANGES} changes at a time.")
-    return json_reply(
-        await with_document(
-            request, lambda library, each: [library.store.apply(each, one) for one in changes]
-        )
-    )
+
+    def work(library: "Library", document: Document) -> list[Annotation | None]:
+        return [library.store.apply(document, change) for change in changes]
+
+    return json_reply(await with_document(request, work))
 
 
 @routes.get(API + "/notes")
@@ -161,14 +162,10 @@ async def extract_notes(request: web.Request) -> web.Response:
     choices = (await read_json(request, Extraction)).choices if request.body_exists else {}
     # The annotations inside a PDF, and the places of its headings, are known once it is indexed.
     await until_indexed(request)
-    return json_reply(
-        await with_document(request, lambda library, each: notes.extract_notes(library, each, choices))
-    )
+    return json_reply(await with_document(request, partial(notes.extract_notes, choices=choices)))
 
 
 @routes.patch(API + "/notes")
 async def move_notes(request: web.Request) -> web.Response:
     folder = Path((await read_json(request, Destination)).folder)
-    return json_reply(
-        await with_document(request, lambda library, each: notes.move_notes(library, each, folder))
-    )
+    return json_reply(await with_document(request, partial(notes.move_notes, folder=folder)))

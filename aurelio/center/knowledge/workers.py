@@ -89,12 +89,9 @@ async def with_renderer(request: web.Request, work: Callable[[Renderer, Document
     def run(library: "Library", document: Document) -> T:
         if request.transport is None:
             raise RequestError(499, "The reader has moved on.")
+        file = library.store.original(document.id, document.format)
         try:
-            return work(
-                request.app[LIBRARY_WORKERS].renderer,
-                document,
-                library.store.original(document.id, document.format),
-            )
+            return work(request.app[LIBRARY_WORKERS].renderer, document, file)
         except InputError as error:
             raise RequestError(422, f"This part of the document cannot be shown: {error}") from error
 

@@ -105,13 +105,15 @@ def _is_switched_off(entry: ServerEntry, documents: list[Json]) -> bool:
     keys = ["disabledMcpServers", *["disabledMcpjsonServers"] * (entry.file.name == ".mcp.json")]
     if any(entry.name in strings(document.get(key)) for document in documents for key in keys):
         return True
-    if any(_names(rule, entry) for document in documents for rule in tables(document, "deniedMcpServers")):
+    if any(
+        _rule_matches(rule, entry) for document in documents for rule in tables(document, "deniedMcpServers")
+    ):
         return True
     lists = [tables(d, "allowedMcpServers") for d in documents if d.get("allowedMcpServers") is not None]
-    return bool(lists) and not any(_names(rule, entry) for rules in lists for rule in rules)
+    return bool(lists) and not any(_rule_matches(rule, entry) for rules in lists for rule in rules)
 
 
-def _names(rule: Json, entry: ServerEntry) -> bool:
+def _rule_matches(rule: Json, entry: ServerEntry) -> bool:
     command = [*strings(entry.fields.get("command")), *strings(entry.fields.get("args"))]
     return (
         rule.get("serverName") == entry.name
@@ -128,7 +130,9 @@ def _add_claude_rules(entry: ServerEntry, documents: list[Json], limits: ServerL
 def _claude_tools(entry: ServerEntry, documents: list[Json], action: str) -> list[str]:
     server = f"mcp__{legal_name(entry.name)}"
     rules = (rule for document in documents for rule in strings(table(document, "permissions").get(action)))
-    return [tool for rule in rules for tool in (["*"] if rule == server else _after(f"{server}__", rule))]
+    return [
+        tool for rule in rules for tool in (["*"] if rule == server else _globs_after(f"{server}__", rule))
+    ]
 
 
 def _opencode_limits(entry: ServerEntry, documents: list[Json]) -> ServerLimits:
@@ -142,7 +146,7 @@ def _opencode_limits(entry: ServerEntry, documents: list[Json]) -> ServerLimits:
         for rule in (*_opencode_switches(level), *_opencode_rules(level))
     ]
     for pattern, action in rules:
-        for tool in _after(f"{legal_name(entry.name)}_", pattern):
+        for tool in _globs_after(f"{legal_name(entry.name)}_", pattern):
             if tool == "*":
                 limits.allow, limits.deny, limits.pin = [] if action == "deny" else None, [], []
             elif action == "deny":
@@ -167,12 +171,11 @@ def _opencode_rules(documents: list[Json]) -> Iterator[tuple[str, Any]]:
 
 def _opencode_switches(documents: list[Json]) -> Iterator[tuple[str, Any]]:
     for document in documents:
-        yield from (
-            (name, "allow" if on is True else "deny") for name, on in table(document, "tools").items()
-        )
+        for name, on in table(document, "tools").items():
+            yield name, "allow" if on is True else "deny"
 
 
-def _after(prefix: str, pattern: str) -> list[str]:
+def _globs_after(prefix: str, pattern: str) -> list[str]:
     """The globs that the rest of a name must match, for a name with that prefix to match the pattern."""
     pattern = re.sub(r"\*+", "*", pattern)
     places = {0}

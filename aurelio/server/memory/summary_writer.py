@@ -1,6 +1,6 @@
-"""Keeps each conversation's summary current, for next to nothing per request.
+"""Keeps each conversation's summary current.
 
-A request only adds its new messages to a draft. A thread of its own writes the drafts out, seldom.
+A request only adds its new messages to a draft. A thread of its own writes the drafts out at intervals.
 """
 
 import copy
@@ -20,7 +20,7 @@ from aurelio.adapters.wire.base import Message, Wire
 from aurelio.adapters.wire.replies import reply_text
 from aurelio.brain.brain import open_brain
 from aurelio.brain.folders import personal_folder
-from aurelio.brain.summaries import KEPT_CHARS, Facts, save_summary
+from aurelio.brain.summaries import KEPT_CHARS, ConversationFacts, save_summary
 from aurelio.core.errors import AurelioError
 from aurelio.core.purges import last_purge
 from aurelio.router.exchange import Exchange
@@ -46,7 +46,7 @@ log = logging.getLogger(__name__)
 class PendingSummary:
     owner: str
     wire: Wire
-    facts: Facts
+    facts: ConversationFacts
     since: float  # when the first request came whose words it holds
     messages_seen: int = 0
     reply: bytes = b""  # the latest, which no request holds yet; read only when the draft is written
@@ -54,18 +54,18 @@ class PendingSummary:
     file: Path | None = None  # once it has been written
     skips_history: bool = False
 
-    def start_afresh(self, since: float) -> None:
+    def reset(self, since: float) -> None:
         """Drop all that was said so far, the latest reply included, though later requests repeat it."""
-        self.facts = Facts(self.facts.agent, self.facts.conversation)
+        self.facts = ConversationFacts(self.facts.agent, self.facts.conversation)
         self.since, self.reply, self.file, self.skips_history = since, b"", None, True
 
-    def absorb(self, messages: Sequence[Message]) -> None:
+    def add_messages(self, messages: Sequence[Message]) -> None:
         facts, agent = self.facts, AGENTS[self.facts.agent]
         if self.skips_history:
             self.messages_seen, self.skips_history = max(self.messages_seen, _history_length(messages)), False
         for message in messages[self.messages_seen :]:
             if message.role == "user" and message.prose:
-                facts.asked(message.prose)
+                facts.add_request(message.prose)
             elif message.role == "assistant":
                 facts.outcome = message.prose[:KEPT_CHARS].strip() or facts.outcome
             for call in message.calls:
@@ -73,7 +73,7 @@ class PendingSummary:
                     facts.outcome = call.text("result", "summary")[:KEPT_CHARS] or facts.outcome
                 intent = agent.intent(call)
                 for path in intent.paths:
-                    facts.touched(path, edited=intent.action == "edit")
+                    facts.add_file(path, edited=intent.action == "edit")
         self.messages_seen = len(messages)
 
 
@@ -102,28 +102,28 @@ class SummaryWriter:
                 draft = None
             if draft is None:
                 draft = self._new_draft(
-                    exchange, Facts(exchange.caller.agent, conversation), messages, purged
+                    exchange, ConversationFacts(exchange.caller.agent, conversation), messages, purged
                 )
             elif draft.since <= purged:
-                draft.start_afresh(exchange.time)
+                draft.reset(exchange.time)
             self._drafts[key] = draft
-            draft.absorb(messages)
+            draft.add_messages(messages)
             draft.reply = exchange.reply if len(self._due) < MAX_HELD_REPLIES else b""
             self._due.setdefault(draft, time.monotonic() + draft.delay)
             if len(self._drafts) > MAX_DRAFTS:
                 self._due.pop(self._drafts.pop(next(iter(self._drafts))), None)
 
     def _new_draft(
-        self, exchange: Exchange, facts: Facts, messages: Sequence[Message], purged: float
+        self, exchange: Exchange, facts: ConversationFacts, messages: Sequence[Message], purged: float
     ) -> PendingSummary:
         """A conversation that is under way and has no summary may have lost it to a purge."""
         draft = PendingSummary(exchange.caller.owner, exchange.wire, facts, exchange.time)
         history = _history_length(messages)
         if history and exchange.time - purged < exchange.settings.store.retention_days * 86400:
-            draft.absorb(messages[:history])
+            draft.add_messages(messages[:history])
             personal = personal_folder(self._services.home, exchange.settings, draft.owner)
             if not os.path.exists(personal / facts.name):
-                draft.start_afresh(exchange.time)
+                draft.reset(exchange.time)
         return draft
 
     def close(self) -> None:
@@ -147,7 +147,7 @@ class SummaryWriter:
                 return False
             del self._due[draft]
             if draft.file and not os.path.exists(draft.file):  # it was forgotten
-                draft.start_afresh(time.time())
+                draft.reset(time.time())
             facts, reply, since = copy.deepcopy(draft.facts), draft.reply, draft.since
             draft.reply, draft.delay = b"", REWRITE_SECONDS
         if facts.task and self._services.settings.memory.summaries is not False:
@@ -158,7 +158,7 @@ class SummaryWriter:
                 log.warning("A conversation's summary was not saved: %s", error)
         return True
 
-    def _save(self, draft: PendingSummary, facts: Facts, since: float) -> None:
+    def _save(self, draft: PendingSummary, facts: ConversationFacts, since: float) -> None:
         home, settings = self._services.home, self._services.settings
         if since <= last_purge(home, settings, draft.owner):
             return

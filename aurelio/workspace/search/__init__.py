@@ -9,7 +9,7 @@ from aurelio.core.words import plural
 from aurelio.workspace.anchors import Snapshots
 from aurelio.workspace.root import Root
 from aurelio.workspace.scan import MAX_SECONDS
-from aurelio.workspace.search.definitions import Blocks, find_definitions
+from aurelio.workspace.search.definitions import DefinitionBlocks, find_definitions
 from aurelio.workspace.search.findings import Findings, Query
 from aurelio.workspace.search.names import find_files, listing
 from aurelio.workspace.search.usages import Usages
@@ -50,7 +50,7 @@ def _search(root: Root, values: Values, query: Query, room: int) -> str:
     ):
         return _search(root, values, query._replace(either=True), room)
 
-    blocks = Blocks(root, values, query.conversation)
+    blocks = DefinitionBlocks(root, values, query.conversation)
     rows = list(blocks.rows(found, int(room * DEFINITION_SHARE)))
     usages = Usages(findings, Snapshots(values), blocks.covered, query.context)
     rows += usages.rows(room - sum(map(cost, rows)))

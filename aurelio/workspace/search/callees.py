@@ -17,8 +17,8 @@ from aurelio.syntax.model import Definition
 from aurelio.workspace.document import SourceFile
 from aurelio.workspace.root import Root
 from aurelio.workspace.scan import Scanner
-from aurelio.workspace.search.hits import Hits, definition_odds, word_pattern
-from aurelio.workspace.search.recent import load, remembered
+from aurelio.workspace.search.cache import cached, load
+from aurelio.workspace.search.hits import Hits, definition_score, word_pattern
 
 MAX_CALLED_NAMES = 30
 MAX_RELATED_FILES = 200
@@ -41,7 +41,7 @@ class Callee(NamedTuple):
     definition: Definition
 
 
-class Resolver:
+class CalleeResolver:
     def __init__(self, root: Root) -> None:
         self._root = root
         self._scanner = Scanner(root)
@@ -51,10 +51,10 @@ class Resolver:
         return self._scanner.files(".")
 
     def resolve(self, document: SourceFile, caller: Definition) -> list[Callee]:
-        receivers = remembered(document, caller, lambda: _receivers(document, caller))
+        receivers = cached(document, caller, lambda: _receivers(document, caller))
         if not receivers:
             return []
-        imported = remembered(document, "imports", lambda: _imported_words(document))
+        imported = cached(document, "imports", lambda: _imported_words(document))
         by_name = syntax.language_of(document.name) in IMPORTS_BY_NAME
         found: dict[str, list[Callee]] = {}
         for name, receiver in receivers.items():
@@ -81,8 +81,9 @@ class Resolver:
         related = _related(document.name, self._files, imported, by_name)
         matches = self._scanner.search(word_pattern(names), related).lines if related else {}
         for name in names:
-            odds = {path: definition_odds(name, path, matches[path]) for path in related if path in matches}
-            for path in sorted(filter(odds.__getitem__, odds), key=lambda p: -odds[p])[:MAX_FILES_PARSED]:
+            scores = {p: definition_score(name, p, matches[p]) for p in related if p in matches}
+            likely = sorted(filter(scores.__getitem__, scores), key=lambda path: -scores[path])
+            for path in likely[:MAX_FILES_PARSED]:
                 with suppress(InputError):
                     yield from _defined_in(load(self._root, path), name)
 
@@ -100,8 +101,9 @@ def _related(path: str, files: list[str], imported: set[str], by_name: bool) -> 
             folder == home and (not by_name or stem in FOLDER_MODULES)
         ):
             near.append(other)
-    kin = (other for other in named + near if other != path and _family(other) == _family(path))
-    return list(islice(kin, MAX_RELATED_FILES))
+    family = _language_family(path)
+    related = (other for other in named + near if other != path and _language_family(other) == family)
+    return list(islice(related, MAX_RELATED_FILES))
 
 
 def _receivers(document: SourceFile, caller: Definition) -> dict[str, str]:
@@ -142,15 +144,14 @@ def _fits(callee: Callee, receiver: str, caller: Definition, by_name: bool, same
 def _only(candidates: list[Callee], caller: Definition) -> Callee | None:
     """The caller's own class wins, and a body wins over a declaration. Overloads count as one."""
     owner = caller.qualified.rpartition(".")[0]
-    candidates = [
-        c for c in candidates if c.definition.qualified == f"{owner}.{c.definition.name}"
-    ] or candidates
+    own = [c for c in candidates if c.definition.qualified == f"{owner}.{c.definition.name}"]
+    candidates = own or candidates
     candidates = [c for c in candidates if c.definition.kind != "declaration"] or candidates
     # A class and its constructors share a name.
     places = {(each.path, *dict.fromkeys(each.definition.qualified.split("."))) for each in candidates}
     return candidates[0] if len(places) == 1 and candidates[0].definition != caller else None
 
 
-def _family(path: str) -> str | None:
+def _language_family(path: str) -> str | None:
     language = syntax.language_of(path)
     return {"cpp": "c", "typescript": "javascript", "tsx": "javascript"}.get(language or "", language)

@@ -16,9 +16,9 @@ from aurelio.syntax.model import Definition
 from aurelio.workspace.anchors import Snapshots
 from aurelio.workspace.document import SourceFile
 from aurelio.workspace.root import Root
-from aurelio.workspace.search.callees import Resolver
+from aurelio.workspace.search.callees import CalleeResolver
 from aurelio.workspace.search.findings import Findings
-from aurelio.workspace.search.hits import by_relevance, definition_odds
+from aurelio.workspace.search.hits import by_relevance, definition_score
 from aurelio.workspace.view import MATCH_CHARS, View, cost, within
 
 SHOWN = "workspace-shown-1"
@@ -46,10 +46,10 @@ def find_definitions(findings: Findings) -> tuple[list[FoundDefinition], int]:
     files = [file for file in findings.matches if syntax.language_of(file)]
     if len(files) > MAX_DEFINING_FILES:
         screened = 5 + MAX_SCREENED_LINES // len(files)
-        odds = {
-            file: definition_odds(findings.name, file, findings.matches[file], screened) for file in files
+        scores = {
+            file: definition_score(findings.name, file, findings.matches[file], screened) for file in files
         }
-        files = sorted(filter(odds.__getitem__, files), key=lambda file: -odds[file])
+        files = sorted(filter(scores.__getitem__, files), key=lambda file: -scores[file])
     found: list[FoundDefinition] = []
     parsed = unparsed = 0
     for index, file in enumerate(files):
@@ -68,12 +68,12 @@ def find_definitions(findings: Findings) -> tuple[list[FoundDefinition], int]:
     return sorted(found, key=lambda each: each.rank), unparsed
 
 
-class Blocks:
+class DefinitionBlocks:
     """`covered` collects the lines that were shown, so that they are not listed again as usages."""
 
     def __init__(self, root: Root, values: Values, conversation: str | None) -> None:
         self._values, self._conversation = values, conversation
-        self._resolver = Resolver(root)
+        self._resolver = CalleeResolver(root)
         self.covered: dict[str, set[int]] = defaultdict(set)
 
     def rows(self, found: list[FoundDefinition], room: int) -> Iterator[str]:

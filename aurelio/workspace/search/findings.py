@@ -9,8 +9,8 @@ from aurelio.core.errors import InputError
 from aurelio.workspace.document import UNDECODED
 from aurelio.workspace.root import Root
 from aurelio.workspace.scan import Scanner
+from aurelio.workspace.search.cache import load
 from aurelio.workspace.search.hits import Hits, by_relevance, regex_pattern, text_pattern, word_pattern
-from aurelio.workspace.search.recent import load
 
 MAX_QUERY_CHARS = 1000
 SYMBOL = re.compile(r"[\w$~]+(?:(?:\.|::|#|->)[\w$~]+)*")
@@ -74,9 +74,8 @@ def parse_scope(root: Root, scope: str) -> tuple[str, int, Callable[[str], bool]
     place = root.resolve(scope)
     if place.is_dir() or place.is_file():
         return root.name_of(place), 1, bool
-    if (resumed := re.fullmatch(r"(.+):([0-9]{1,9})", scope)) and (
-        file := root.resolve(resumed[1])
-    ).is_file():
+    resumed = re.fullmatch(r"(.+):([0-9]{1,9})", scope)
+    if resumed and (file := root.resolve(resumed[1])).is_file():
         return root.name_of(file), int(resumed[2]), bool
     if not GLOB.search(scope):
         raise InputError(f"The scope {scope} is not a file, a directory or a glob such as *.py.")

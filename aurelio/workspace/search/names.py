@@ -26,9 +26,6 @@ def find_files(root: Root, query: str, scope: str) -> list[str]:
 
 def listing(query: str, names: list[str], room: int) -> str:
     shown = within(names, room)
-    more = (
-        [f"[and {len(names) - len(shown):,} more. Narrow the query or the scope]"]
-        if names[len(shown) :]
-        else []
-    )
+    left_out = len(names) - len(shown)
+    more = [f"[and {left_out:,} more. Narrow the query or the scope]"] if left_out else []
     return "\n".join([f"# {query} (files): {plural(len(names), 'file')}", *shown, *more])

@@ -67,14 +67,10 @@ class Usages:
                 offset = hits.offsets[line]
                 column = offset - hits.document.text.rfind("\n", 0, offset) - 1
                 skipped = column - CHARS_BEFORE_MATCH if column > MATCH_CHARS - CHARS_BEFORE_MATCH else 0
-                following = (
-                    lines[at]
-                    if (at := bisect_right(lines, line)) < len(lines)
-                    else len(hits.document.lines) + 1
-                )
-                nearby = range(
-                    max(reached + 1, line - self._context), min(following, line + self._context + 1)
-                )
+                at = bisect_right(lines, line)
+                following = lines[at] if at < len(lines) else len(hits.document.lines) + 1
+                first, stop = max(reached + 1, line - self._context), min(following, line + self._context + 1)
+                nearby = range(first, stop)
                 yield label + "\n".join(view.row(n, MATCH_CHARS, skipped * (n == line)) for n in nearby)
                 reached = nearby[-1]
                 label = ""

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from aurelio.brain.maintenance import purge_brains
-from aurelio.brain.summaries import Facts, save_summary
+from aurelio.brain.summaries import ConversationFacts, save_summary
 from aurelio.brain.sync.remote import SyncError
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
@@ -98,7 +98,7 @@ class World:
     def summarise(self, brain, root, project):
         word = self.new_word("summaries")
         self.summarised[word] = brain.personal
-        save_summary(brain, Facts("generic", word, task=word))
+        save_summary(brain, ConversationFacts("generic", word, task=word))
 
     def purge(self, brain, root, project):
         home = self.chance.choice([brain.personal.parent, *(server.home for server in self.servers)])

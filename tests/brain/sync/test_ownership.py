@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from aurelio.brain.maintenance import purge_brains
-from aurelio.brain.summaries import Facts, save_summary
+from aurelio.brain.summaries import ConversationFacts, save_summary
 from aurelio.brain.sync.remote import SyncError
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
@@ -72,8 +72,8 @@ def test_a_server_is_known_at_a_new_address_and_files_can_be_given_to_another(br
 
 
 def test_summaries_stay_where_they_were_made_and_a_purge_stays_on_its_machine(brain, central, scratch_home):
-    save_summary(brain, Facts("generic", "c", task="local"))
-    save_summary(central.brain, Facts("generic", "c", task="central"))
+    save_summary(brain, ConversationFacts("generic", "c", task="local"))
+    save_summary(central.brain, ConversationFacts("generic", "c", task="central"))
     central.sync(brain)
     assert texts(brain) == ["Task: local"]
 

@@ -9,12 +9,11 @@ import pytest
 from aurelio.brain.sync import background, client, protocol, transfer, tree
 from aurelio.brain.sync.background import BackgroundSync
 from aurelio.brain.sync.remote import Remote, SyncError
-from aurelio.brain.sync.report import SyncOptions
 from aurelio.core.errors import ConfigError
 from aurelio.core.home import Home
 from aurelio.core.settings import Settings
 from aurelio.server.tokens import Tokens
-from tests.support import brains
+from tests.support import brains, syncing
 from tests.support.brains import brain_at, put, titles
 from tests.support.processes import free_port
 
@@ -43,8 +42,8 @@ class Machine:
 
     async def sync(self):
         """The workspace's report."""
-        remote, options = Remote(self.url, self.token), SyncOptions(workspace="project")
-        return (await asyncio.to_thread(client.sync, self.brain, remote, options))[-1]
+        remote = Remote(self.url, self.token)
+        return (await asyncio.to_thread(syncing.sync, self.brain, remote, workspace="project"))[-1]
 
 
 @pytest.fixture
@@ -255,7 +254,7 @@ async def test_a_server_on_the_same_files_is_not_synced_with(aurelio, scratch_ho
     brain = brain_at(scratch_home, workspace=tmp_path)
     brain.save("quokka")
 
-    assert await asyncio.to_thread(client.sync, brain, Remote(aurelio.url, None)) == []
+    assert await asyncio.to_thread(syncing.sync, brain, Remote(aurelio.url, None)) == []
     assert files_of(brain.personal) == {}
 
 

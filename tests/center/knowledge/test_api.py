@@ -4,7 +4,6 @@ from pathlib import Path
 
 from aurelio.brain.brain import open_brain
 from aurelio.brain.library import incoming
-from aurelio.brain.sync.client import sync
 from aurelio.brain.sync.remote import Remote
 from aurelio.center.knowledge.workers import LIBRARY_WORKERS
 from aurelio.core.home import Home
@@ -15,6 +14,7 @@ from tests.support.browser import log_in
 from tests.support.conversations import Conversation
 from tests.support.processes import aurelio_server
 from tests.support.reading import add_sample, indexed, until, upload
+from tests.support.syncing import sync
 
 HIGHLIGHT = {"kind": "highlight", "part": 0, "end": 6, "quote": "Leases", "comment": "Ask the watchdog team"}
 

@@ -18,7 +18,7 @@ class _Usage(Struct):
     input_tokens: int = 0
 
 
-class _Facts(Struct):
+class _Metadata(Struct):
     model: str = ""
     base_instructions: _Instructions | None = None
     usage: _Usage | None = None
@@ -37,20 +37,20 @@ def matches(value: Any) -> list[Json]:
     ]
 
 
-def records(value: Any) -> list[_Item | _Facts]:
+def records(value: Any) -> list[_Item | _Metadata]:
     return list(map(_record, matches(value)))
 
 
-def _record(line: Json) -> _Item | _Facts:
+def _record(line: Json) -> _Item | _Metadata:
     kind, payload = line["type"], convert(line["payload"], Json)
     if kind == "response_item":
         return _Item(payload, seconds_of(line.get("timestamp")))
     if kind == "compacted":
         payload = {"replacement_history": payload.get("replacement_history") or []}
-    return convert(payload, _Facts, strict=False)
+    return convert(payload, _Metadata, strict=False)
 
 
-def recordings(records: Sequence[_Item | _Facts]) -> Iterator[Recording]:
+def recordings(records: Sequence[_Item | _Metadata]) -> Iterator[Recording]:
     """One for the start, and one for each compaction."""
     model = instructions = ""
     items: list[_Item] = []

@@ -16,10 +16,10 @@ from aurelio.adapters.agents.shared.launch import (
     read_object,
     table,
 )
+from aurelio.adapters.agents.shared.server import TOKEN_VARIABLE
 
 SYSTEM_FILE = Path("/etc/codex/config.toml")
-TOKEN_VARIABLE = "AURELIO_TOKEN"
-ELSEWHERE = ("--oss", "--remote", "--cloud")
+BYPASSING_FLAGS = ("--oss", "--remote", "--cloud")
 ALWAYS_LOADED = {"omit_tools_from": ["deferred"]}  # or the model would have to search for recall
 
 
@@ -42,7 +42,7 @@ def prepare(launch: AgentRun) -> None:
         values["mcp_servers", f"{MCP_NAME}_run"] = server | ALWAYS_LOADED
     else:
         values["mcp_servers", MCP_NAME] = server | ALWAYS_LOADED
-    if flag := next((a for a in launch.arguments if a.partition("=")[0] in ELSEWHERE), None):
+    if flag := next((a for a in launch.arguments if a.partition("=")[0] in BYPASSING_FLAGS), None):
         launch.bypasses.append(f"With {flag.partition('=')[0]}, Codex chooses its own address.")
     else:
         values |= _address(launch, merged(settings, given), {"env_key": TOKEN_VARIABLE})

@@ -61,12 +61,12 @@ def recordings(document: Json) -> Iterator[Recording]:
             log.add("user", [text_block(part.text) for part in parts if part.type == "text"])
             continue
         log.note_reply(info.model_id, info.tokens.input + sum(info.tokens.cache.values()))
-        log.add("assistant", filter(None, map(_said, parts)), info.time.get("created"))
+        log.add("assistant", filter(None, map(_reply_block, parts)), info.time.get("created"))
         log.add("user", [_result(part) for part in parts if part.type == "tool"])
     yield log.finish()
 
 
-def _said(part: _Part) -> Json | None:
+def _reply_block(part: _Part) -> Json | None:
     if part.type == "tool":
         return {"type": "tool_use", "id": part.call_id, "name": part.tool, "input": part.state.input}
     if part.type == "reasoning":
@@ -79,8 +79,6 @@ def _said(part: _Part) -> Json | None:
 
 def _result(part: _Part) -> Json:
     result = {"type": "tool_result", "tool_use_id": part.call_id, "content": part.state.output}
-    return (
-        result
-        if part.state.status == "completed"
-        else result | {"content": part.state.error, "is_error": True}
-    )
+    if part.state.status != "completed":
+        return result | {"content": part.state.error, "is_error": True}
+    return result

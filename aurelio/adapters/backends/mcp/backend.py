@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Literal
 
+from aurelio.adapters.backends.mcp.catalogue_file import CatalogueFile, fingerprint_of
 from aurelio.adapters.backends.mcp.child import open_child
 from aurelio.adapters.backends.mcp.connection import Connection
 from aurelio.adapters.backends.mcp.credentials import ServerAccount
@@ -22,7 +23,6 @@ from aurelio.adapters.backends.mcp.protocol import (
     SessionLost,
     table,
 )
-from aurelio.adapters.backends.mcp.remembered import CatalogueFile, fingerprint_of
 from aurelio.adapters.backends.mcp.requests import Requester
 from aurelio.adapters.backends.mcp.watcher import Watcher
 from aurelio.core.errors import AurelioError
@@ -83,9 +83,9 @@ class McpBackend:
         self._stale: set[Listing] = set()
         self._watched: frozenset[str] = frozenset()
         self._wake = asyncio.Event()
-        self._recall(quietly=True)
+        self._load_cached(quietly=True)
         self.task = asyncio.create_task(self._supervise())
-        self.task.add_done_callback(lambda _: self._conclude_attempt("failed", "it was stopped"))
+        self.task.add_done_callback(lambda _: self._finish_attempt("failed", "it was stopped"))
 
     @property
     def greeting(self) -> Json:
@@ -100,7 +100,7 @@ class McpBackend:
         return table(self.greeting, "capabilities")
 
     @property
-    def is_late(self) -> bool:
+    def is_first_start(self) -> bool:
         """It is starting for the first time, and its tools are not known."""
         return self.state == "starting" and not self._was_tried
 
@@ -109,7 +109,7 @@ class McpBackend:
         return self.inventory.file is None or not self.settings.idle_seconds
 
     @property
-    def absence(self) -> str:
+    def not_running_message(self) -> str:
         return f"The MCP server {self.name} is not running: {self.problem or 'it is still starting'}."
 
     def start(self) -> None:
@@ -156,7 +156,7 @@ class McpBackend:
             self._wake.set()
 
     def stop(self) -> None:
-        """Repeated until it takes: the SDK swallows a cancellation that coincides with one of its own."""
+        """Repeated until the task ends: the SDK swallows a cancellation that coincides with its own."""
         if self.task.cancel():
             asyncio.get_running_loop().call_later(STOP_SECONDS, self.stop)
 
@@ -169,7 +169,7 @@ class McpBackend:
         if self.state == "starting" or (self.state == "failed" and restart_is_near):
             await self._attempt.wait()
         if (connection := self._connection) is None:
-            raise ServerAbsent(self.absence)
+            raise ServerAbsent(self.not_running_message)
         tool = self.offers[TOOLS].get(params["name"]) if method == "tools/call" else None
         async with asyncio.timeout(self.settings.call_seconds):
             return await connection.request(method, params, requester, table(tool, "inputSchema"))
@@ -186,7 +186,7 @@ class McpBackend:
                 log.warning("The MCP server %s failed: %s.", self.name, problem)
             if self.state == "ready" and time.monotonic() - began > STEADY_SECONDS:
                 self._retry_seconds = FIRST_RETRY_SECONDS
-            self._conclude_attempt("failed", problem)
+            self._finish_attempt("failed", problem)
             await asyncio.sleep(self._retry_seconds)
             self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
             if self._seconds_until_idle <= 0:
@@ -198,7 +198,7 @@ class McpBackend:
         """Meanwhile another worker, or `aurelio servers list`, may learn what it offers now."""
         while not await _is_set_within(self._wanted, REREAD_SECONDS):
             if self.inventory.file and self.inventory.file.has_changed():
-                self._recall()
+                self._load_cached()
 
     @property
     def _seconds_until_idle(self) -> float:
@@ -211,10 +211,10 @@ class McpBackend:
         self.state, self._connection, self._retry_seconds = "idle", None, FIRST_RETRY_SECONDS
         self._wanted.clear()
 
-    def _recall(self, quietly: bool = False) -> None:
+    def _load_cached(self, quietly: bool = False) -> None:
         with contextlib.suppress(BackendError):  # starting it will report that
             self._resolve()
-            self._was_tried |= self.inventory.recall(quietly)
+            self._was_tried |= self.inventory.load_cached(quietly)
 
     def _resolve(self) -> ResolvedServer:
         try:
@@ -224,7 +224,7 @@ class McpBackend:
         self.inventory.fingerprint = fingerprint_of(launch, self.account.credentials.revision)
         return launch
 
-    def _conclude_attempt(self, state: State, problem: str = "") -> None:
+    def _finish_attempt(self, state: State, problem: str = "") -> None:
         self.state, self.problem, self._was_tried = state, problem, True
         self._attempt.set()
         self._attempt = asyncio.Event()
@@ -253,24 +253,21 @@ class McpBackend:
         self, launch: ResolvedServer, transport: Transport, probe: bool, starting: asyncio.Timeout
     ) -> None:
         async with self._open(launch, transport) as link:
-            connection = Connection(link, transport == "http", self._heard, launch.project)
+            connection = Connection(link, transport == "http", self._on_notification, launch.project)
             reading = asyncio.create_task(connection.read())
             reading.add_done_callback(lambda _: self._wake.set())
             try:
-                await connection.greet(probe)
-                known = self.inventory
-                known.transport, known.version, known.greeting = (
-                    transport,
-                    connection.version,
-                    connection.greeting,
-                )
+                await connection.handshake(probe)
+                self.inventory.transport = transport
+                self.inventory.version = connection.version
+                self.inventory.greeting = connection.greeting
                 self._stale = set(LISTINGS)
                 await self._refresh(connection)
                 starting.reschedule(None)
                 self._connection = connection
                 self._last_used = time.monotonic()
-                self._conclude_attempt("ready")
-                await self._tend(connection, reading)
+                self._finish_attempt("ready")
+                await self._maintain(connection, reading)
             finally:
                 self._connection = None
                 reading.cancel()
@@ -286,7 +283,7 @@ class McpBackend:
             async with remote.open_remote(self.name, launch, self.account, transport == "sse") as link:
                 yield link
 
-    async def _tend(self, connection: Connection, reading: asyncio.Task[None]) -> None:
+    async def _maintain(self, connection: Connection, reading: asyncio.Task[None]) -> None:
         """Keep lists and subscriptions current. Returns if the server is unused or wants a new session."""
         watcher, checked = Watcher(connection), time.monotonic()
         try:
@@ -327,7 +324,7 @@ class McpBackend:
         stale, self._stale = self._stale, set()
         await self.inventory.refresh(connection, stale, self._redact)
 
-    def _heard(self, method: str, params: Json) -> None:
+    def _on_notification(self, method: str, params: Json) -> None:
         if method in LIST_CHANGES:
             self._mark_stale(*(listing for listing in LISTINGS if listing.notice == method))
         else:
@@ -347,7 +344,7 @@ async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:
 
 
 def _ways_to_connect(launch: ResolvedServer) -> list[tuple[Transport, bool]]:
-    """Each transport to try, and whether to probe for the newer protocol, which some old servers die of."""
+    """Each transport to try, and whether to probe for the newer protocol, which crashes some old servers."""
     if launch.command:
         return [("stdio", True), ("stdio", False)]
     ways: list[tuple[Transport, bool]] = [("http", True), ("sse", False)]

@@ -35,7 +35,7 @@ class ChildTransport:
         self._process = process
         self._launch = launch
         self._input, self._output = process.stdin, process.stdout
-        self._last_words = b""
+        self._output_tail = b""
         self._draining = asyncio.create_task(self._drain(process.stderr))
 
     def send(self, message: Json, input_schema: Json | None = None) -> None:
@@ -70,7 +70,7 @@ class ChildTransport:
 
     async def _drain(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(CHUNK_BYTES):
-            self._last_words = (self._last_words + chunk)[-KEPT_STDERR_BYTES:]
+            self._output_tail = (self._output_tail + chunk)[-KEPT_STDERR_BYTES:]
             await asyncio.sleep(PAUSE_SECONDS)
 
     async def _wait_for_exit(self) -> None:
@@ -81,7 +81,7 @@ class ChildTransport:
         await self._wait_for_exit()
         status = self._process.returncode
         cause = "it closed its output" if status is None else f"it exited with status {status}"
-        words = " ".join(self._launch.redact(self._last_words.decode(errors="replace")).split())
+        words = " ".join(self._launch.redact(self._output_tail.decode(errors="replace")).split())
         return f"{cause}: {words[-QUOTED_STDERR_CHARS:].rstrip('.')}" if words else cause
 
 

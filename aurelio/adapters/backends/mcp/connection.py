@@ -17,7 +17,7 @@ from aurelio.adapters.backends.mcp.protocol import (
     SessionRefusal,
     table,
 )
-from aurelio.adapters.backends.mcp.requests import Attribution, Pending, Requester, clients_of
+from aurelio.adapters.backends.mcp.requests import Attribution, PendingRequest, Requester, clients_of
 
 PROBE_SECONDS = 3
 MAX_INPUT_ROUNDS = 20
@@ -30,23 +30,27 @@ class Connection:
     """`announce` gets the notifications that belong to no request."""
 
     def __init__(
-        self, link: McpTransport, labelled: bool, announce: Callable[[str, Json], None], root: Path | None
+        self,
+        link: McpTransport,
+        has_request_ids: bool,
+        announce: Callable[[str, Json], None],
+        root: Path | None,
     ) -> None:
         self.version = ""
-        self.greeting: Json = {}
+        self.greeting: Json = {}  # the result of `initialize` or `server/discover`
         self.ended: str | None = None
         self.lost_session = False
         self._link = link
-        self._labelled = labelled  # the transport shows which request each message belongs to
+        self._has_request_ids = has_request_ids  # the transport shows which request each message belongs to
         self._announce = announce
         self._roots: Json = {"roots": [{"uri": root.as_uri(), "name": root.name}]} if root else {}
         self._own_capabilities: Json = {"roots": {}} if root else {}
         self._ids = itertools.count(1)
-        self._pending: dict[int, Pending] = {}
+        self._pending: dict[int, PendingRequest] = {}
         self._questions: dict[str, asyncio.Task[None]] = {}
         self._attribution = Attribution()
         self._log_level: str | None = None
-        self._heard = time.monotonic()
+        self._last_message = time.monotonic()
 
     @property
     def stateless(self) -> bool:
@@ -63,12 +67,12 @@ class Connection:
 
     @property
     def silent_seconds(self) -> float:
-        return time.monotonic() - self._heard
+        return time.monotonic() - self._last_message
 
     async def read(self) -> None:
         try:
             async for message, request_id in self._link.receive():
-                self._heard = time.monotonic()
+                self._last_message = time.monotonic()
                 self._dispatch(message, request_id)
         except BackendError as error:
             self.end(str(error))
@@ -81,7 +85,7 @@ class Connection:
         for question in self._questions.values():
             question.cancel()
 
-    async def greet(self, probe: bool) -> None:
+    async def handshake(self, probe: bool) -> None:
         """A server that is slow to answer the probe may be old, or merely slow to start."""
         discovery = asyncio.create_task(self._discover()) if probe else None
         try:
@@ -126,7 +130,7 @@ class Connection:
         if requester is None:
             return await self._exchange(method, params)
         await self._lower_log_level(requester.log_level)
-        if self._labelled or method not in protocol.NAMED_BY:
+        if self._has_request_ids or method not in protocol.NAMED_BY:
             return await self._exchange(method, params, requester)
         async with self._attribution.turn(requester, _subject(method, params)):
             return await self._exchange(method, params, requester)
@@ -165,12 +169,13 @@ class Connection:
             result = await self._exchange(method, params | follow_up, requester, input_schema)
             if result.get("resultType") != "input_required" or requester is None:
                 return _without_envelope(result)
-            answers = {
-                key: self._roots
-                if self._roots and question.get("method") == "roots/list"
-                else await requester.put(str(question.get("method")), table(question, "params"))
-                for key, question in table(result, "inputRequests").items()
-            }
+            answers: Json = {}
+            for key, question in table(result, "inputRequests").items():
+                asked = str(question.get("method"))
+                if self._roots and asked == "roots/list":
+                    answers[key] = self._roots
+                else:
+                    answers[key] = await requester.put_question(asked, table(question, "params"))
             follow_up = {"inputResponses": answers} if answers else {}
             if result.get("requestState") is not None:
                 follow_up["requestState"] = result["requestState"]
@@ -190,7 +195,7 @@ class Connection:
         if token is not None:  # two clients may choose the same one
             params = params | {"_meta": params["_meta"] | {"progressToken": request_id}}
         reply = asyncio.get_running_loop().create_future()
-        self._pending[request_id] = Pending(reply, requester, _subject(method, params), token)
+        self._pending[request_id] = PendingRequest(reply, requester, _subject(method, params), token)
         try:
             self._link.send({"id": request_id} | protocol.notification(method, params), input_schema)
             if not (message := await reply):
@@ -218,7 +223,7 @@ class Connection:
             self._questions[key] = asyncio.create_task(self._answer(message, self._candidates(request_id)))
             self._questions[key].add_done_callback(lambda _: self._questions.pop(key, None))
 
-    def _candidates(self, request_id: int | None) -> list[Pending]:
+    def _candidates(self, request_id: int | None) -> list[PendingRequest]:
         """The clients' requests that a message can be about."""
         return [
             pending
@@ -246,13 +251,14 @@ class Connection:
         elif not candidates:
             self._announce(method, params)
 
-    async def _answer(self, question: Json, candidates: list[Pending]) -> None:
+    async def _answer(self, question: Json, candidates: list[PendingRequest]) -> None:
         try:
             if str(question["method"]) not in protocol.QUESTIONS:
                 raise McpError(protocol.METHOD_NOT_FOUND, "Method not found")
             pending = await self._attribution.asker(candidates)
             assert pending.requester
-            asking = asyncio.create_task(pending.requester.put(question["method"], table(question, "params")))
+            method, params = question["method"], table(question, "params")
+            asking = asyncio.create_task(pending.requester.put_question(method, params))
             try:
                 await asyncio.wait([asking, pending.reply], return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -281,7 +287,7 @@ def _with_envelope(params: Json, requester: Requester | None, capabilities: Json
     envelope = {
         protocol.META_VERSION: protocol.STATELESS_VERSION,
         protocol.META_CLIENT: protocol.IDENTITY,
-        protocol.META_CAPABILITIES: capabilities | (requester.answers if requester else {}),
+        protocol.META_CAPABILITIES: capabilities | (requester.input_capabilities if requester else {}),
     }
     if requester and requester.log_level:
         envelope[protocol.META_LOG_LEVEL] = requester.log_level

@@ -1,13 +1,13 @@
-"""What is known of a server: its greeting and its lists, from the server itself or as remembered."""
+"""A server's reply to the handshake and its lists, from the server itself or from the cache."""
 
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
 
+from aurelio.adapters.backends.mcp.catalogue_file import FORMAT, CachedCatalogue, CatalogueFile
 from aurelio.adapters.backends.mcp.connection import Connection
 from aurelio.adapters.backends.mcp.listing import LISTINGS, Listing, fetch
 from aurelio.adapters.backends.mcp.protocol import Json
-from aurelio.adapters.backends.mcp.remembered import FORMAT, CatalogueFile, RememberedServer
 
 MAX_GAP_CHARS = 400
 
@@ -32,7 +32,7 @@ class Inventory:
         self.fingerprint = ""  # of the way in which the server is started now
         self._name, self._announce = name, announce
 
-    def recall(self, quietly: bool = False) -> bool:
+    def load_cached(self, quietly: bool = False) -> bool:
         if not (self.file and (found := self.file.load(self.fingerprint))):
             return False
         self.transport, self.version, self.greeting = found.transport, found.version, found.greeting
@@ -40,7 +40,7 @@ class Inventory:
         lists = {listing: found.offers.get(listing.field, {}) for listing in LISTINGS}
         if quietly:
             self.offers = lists
-        self._adopt(lists)
+        self._update_offers(lists)
         return True
 
     async def refresh(
@@ -51,16 +51,16 @@ class Inventory:
             items, gap, was_cut_off = await fetch(connection, listing)
             lists[listing] = self.offers[listing] | items if was_cut_off else items
             self._note_gap(listing, redact(gap)[:MAX_GAP_CHARS])
-        self._adopt(lists)
+        self._update_offers(lists)
         # A list with a gap is not kept, or it would pass for the whole one after a restart.
         if lists and self.file and not self.gaps:
             offers = {listing.field: items for listing, items in self.offers.items()}
-            known = RememberedServer(
+            known = CachedCatalogue(
                 FORMAT, self.fingerprint, self.transport, self.version, self.greeting, offers
             )
             await asyncio.to_thread(self.file.save, known)
 
-    def _adopt(self, lists: dict[Listing, dict[str, Json]]) -> None:
+    def _update_offers(self, lists: dict[Listing, dict[str, Json]]) -> None:
         changed = {listing: items for listing, items in lists.items() if items != self.offers[listing]}
         self.offers |= changed
         for notice in {listing.notice for listing in changed}:

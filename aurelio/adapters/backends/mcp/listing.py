@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from aurelio.adapters.backends.mcp.connection import Connection
-from aurelio.adapters.backends.mcp.mending import NestedTooDeeply, mended_item, mended_tool
 from aurelio.adapters.backends.mcp.protocol import (
     METHOD_NOT_FOUND,
     BackendError,
@@ -12,6 +11,7 @@ from aurelio.adapters.backends.mcp.protocol import (
     table,
     tables,
 )
+from aurelio.adapters.backends.mcp.repairs import NestedTooDeeply, repaired_item, repaired_tool
 
 MAX_PAGES = 200
 MAX_ITEMS = 10_000
@@ -35,18 +35,18 @@ TEMPLATES = Listing("resources/templates/list", "resourceTemplates", "uriTemplat
 LISTINGS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)
 
 
-class Fetched(NamedTuple):
+class FetchedItems(NamedTuple):
     items: dict[str, Json]
     problem: str = ""  # why some are missing
     was_cut_off: bool = False  # so asking again may bring more
 
 
-async def fetch(connection: Connection, listing: Listing) -> Fetched:
+async def fetch(connection: Connection, listing: Listing) -> FetchedItems:
     """Every item once, by its key. An empty cursor is a cursor, and one that comes round again is the end."""
     items: dict[str, Json] = {}
     promised = listing.topic in table(connection.greeting, "capabilities")
     if listing is not TOOLS and not promised:  # many servers offer tools without saying so
-        return Fetched(items)
+        return FetchedItems(items)
     cursors: list[str] = []
     problem = ""
     while len(cursors) < MAX_PAGES and len(items) < MAX_ITEMS:
@@ -56,17 +56,19 @@ async def fetch(connection: Connection, listing: Listing) -> Fetched:
             if isinstance(error, BackendError) or (listing is TOOLS and promised and not cursors):
                 raise
             if not cursors and (not promised or listing is TEMPLATES or error.code == METHOD_NOT_FOUND):
-                return Fetched(items)
+                return FetchedItems(items)
             if cursors == [""]:  # some servers write the end of the list so
-                return Fetched(items, problem)
+                return FetchedItems(items, problem)
             cause = str(error).rstrip(".")
-            return Fetched(items, f"page {len(cursors) + 1} of its {listing.field} failed: {cause}", True)
+            return FetchedItems(
+                items, f"page {len(cursors) + 1} of its {listing.field} failed: {cause}", True
+            )
         problem = _add_items(items, page, listing) or problem
         cursor = page.get("nextCursor")
         if not isinstance(cursor, str) or cursor in cursors:
-            return Fetched(items, problem)
+            return FetchedItems(items, problem)
         cursors.append(cursor)
-    return Fetched(items, f"its {listing.field} go on past {MAX_PAGES} pages or {MAX_ITEMS:,} entries")
+    return FetchedItems(items, f"its {listing.field} go on past {MAX_PAGES} pages or {MAX_ITEMS:,} entries")
 
 
 def _add_items(items: dict[str, Json], page: Json, listing: Listing) -> str:
@@ -77,9 +79,9 @@ def _add_items(items: dict[str, Json], page: Json, listing: Listing) -> str:
             problem = f"one of its {listing.field} has no {listing.key}, and is left out"
             continue
         try:
-            mended = mended_tool(item) if listing is TOOLS else mended_item(item)
+            repaired = repaired_tool(item) if listing is TOOLS else repaired_item(item)
         except NestedTooDeeply:
             problem = f"the schema of its tool {key[:100]} is nested too deeply, so it is left out"
         else:
-            items.setdefault(key, mended | {"name": mended.get("name", key)})
+            items.setdefault(key, repaired | {"name": repaired.get("name", key)})
     return problem

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextvars import ContextVar
 from functools import cache
 from http import HTTPStatus
@@ -16,7 +16,6 @@ from mcp.client.oauth import (
     AuthorizationRequiredError,
     FileOAuthStore,
     OAuthApp,
-    OAuthError,
     UserAuth,
 )
 from mcp.client.sse import sse_client
@@ -41,7 +40,6 @@ from aurelio.adapters.backends.mcp.protocol import (
     table,
 )
 from aurelio.adapters.backends.network import proxy_for, trusted_authorities
-from aurelio.core.errors import InputError
 
 CONNECT_SECONDS = 10
 CLOSE_SECONDS = 2
@@ -173,14 +171,6 @@ async def open_remote(
                 client.timeout = httpx2.Timeout(CLOSE_SECONDS)
     except Exception as error:
         raise BackendError(remote.explain(error)) from None
-
-
-@contextlib.contextmanager
-def explaining_login(launch: ResolvedServer) -> Iterator[None]:
-    try:
-        yield
-    except OAuthError as error:
-        raise InputError(f"The login failed: {launch.redact(str(error)).rstrip('.')}.") from None
 
 
 def oauth_for(url: str, account: ServerAccount) -> UserAuth:

@@ -29,20 +29,20 @@ class Requester:
     ask: Callable[[str, Json], Awaitable[Json]]
 
     @property
-    def answers(self) -> Json:
+    def input_capabilities(self) -> Json:
         """Its capabilities for answering questions."""
         return {name: self.capabilities[name] for name in QUESTIONS.values() if name in self.capabilities}
 
-    async def put(self, method: str, params: Json) -> Json:
+    async def put_question(self, method: str, params: Json) -> Json:
         """Put a backend's question to the client, if it has said that it can answer."""
-        modes = self.answers.get(QUESTIONS.get(method, ""))
+        modes = self.input_capabilities.get(QUESTIONS.get(method, ""))
         if not isinstance(modes, dict) or (params.get("mode") == "url" and "url" not in modes):
             raise McpError(METHOD_NOT_FOUND, f"The client that made this call does not support {method}.")
         return await self.ask(method, params)
 
 
 @dataclass(eq=False)
-class Pending:
+class PendingRequest:
     reply: asyncio.Future[Json]
     requester: Requester | None
     subject: str
@@ -52,8 +52,8 @@ class Pending:
 class Attribution:
     """On stdio and SSE, the older protocol does not say which request a server's question is about.
 
-    A question is passed on only once a single client can have caused it. So that this comes about,
-    different clients take turns at the tools that ask, and briefly at tools not yet known.
+    A question is passed on only once a single client can have caused it. To ensure that, different clients
+    call one at a time the tools that are known to ask, and wait briefly for each other at unknown tools.
     """
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ class Attribution:
     @contextlib.asynccontextmanager
     async def turn(self, requester: Requester, subject: str) -> AsyncIterator[None]:
         asks = self._asks.get(subject)
-        if asks is False or (asks is None and not requester.answers):
+        if asks is False or (asks is None and not requester.input_capabilities):
             yield
             return
         with contextlib.suppress(TimeoutError):
@@ -79,7 +79,7 @@ class Attribution:
             async with self._turn_ended:
                 self._turn_ended.notify_all()
 
-    async def asker(self, candidates: list[Pending]) -> Pending:
+    async def asker(self, candidates: list[PendingRequest]) -> PendingRequest:
         """A request cannot succeed before its question is answered, so those that do drop out."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(ATTRIBUTION_SECONDS):
@@ -92,11 +92,11 @@ class Attribution:
         return candidates[-1]
 
 
-def clients_of(requests: list[Pending]) -> set[str]:
+def clients_of(requests: list[PendingRequest]) -> set[str]:
     return {pending.requester.client for pending in requests if pending.requester}
 
 
-def _succeeded(pending: Pending) -> bool:
+def _succeeded(pending: PendingRequest) -> bool:
     """One that was cancelled or failed may have given up on its question, and so stays a candidate."""
     if not pending.reply.done() or pending.reply.cancelled():
         return False

@@ -33,11 +33,9 @@ class Translator:
         reply = await self._http.open("POST", await self.ready(), CIMultiDict(), message, ClientTimeout())
         if NO_REPLY_HEADER in reply.headers:
             reply.close()
-            raise (
-                Silence(target.silence_seconds)
-                if reply.status == 504
-                else NoReply(reply.headers[NO_REPLY_HEADER])
-            )
+            if reply.status == 504:
+                raise Silence(target.silence_seconds)
+            raise NoReply(reply.headers[NO_REPLY_HEADER])
         return reply
 
     async def ready(self) -> URL:

@@ -79,10 +79,8 @@ class TranslatedCall:
             return relay.failure
         if isinstance(error, litellm.Timeout):
             return Silence(target.silence_seconds)
-        called = self._called or (relay and relay.called)
-        if not (called or isinstance(error, RequestError)) and is_malformed_request(
-            error, bool(target.provider)
-        ):
+        explained = self._called or (relay and relay.called) or isinstance(error, RequestError)
+        if not explained and is_malformed_request(error, bool(target.provider)):
             return untranslatable(target.source, error)
         return error_from_litellm(error)
 

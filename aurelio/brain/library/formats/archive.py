@@ -4,6 +4,7 @@ import posixpath
 import re
 import zipfile
 import zlib
+from contextlib import suppress
 from html.entities import html5
 from pathlib import Path
 from urllib.parse import unquote
@@ -66,10 +67,8 @@ class Archive:
     def text(self, name: str) -> str:
         data = self.read(name)
         if declared := DECLARED_ENCODING.match(data):
-            try:
+            with suppress(LookupError, UnicodeDecodeError):
                 return data.decode(declared[1].decode())
-            except (LookupError, UnicodeDecodeError):
-                pass
         return decode_stored(data, name, self.path)
 
     def xml(self, name: str) -> Element:

@@ -1,4 +1,4 @@
-"""EPUB 2 and 3. The reader sets the type itself, so only a few traits of a book's styles are kept."""
+"""EPUB 2 and 3. The reader has its own typography, so only a few properties of a book's styles are kept."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ FONT_OBFUSCATION = {"http://www.idpf.org/2008/embedding", "http://ns.adobe.com/p
 EPUB_TYPE = "{http://www.idpf.org/2007/ops}type"
 MAX_OUTLINE_DEPTH = 10
 FRONT_PARTS = 4  # a cover and a title page may come before the first heading
-LOOKS = {
+STYLES = {
     "italic": re.compile(r"font-style\s*:\s*italic"),
     "bold": re.compile(r"font-weight\s*:\s*(bold|[6-9]00)"),
     "centre": re.compile(r"text-align\s*:\s*center"),
@@ -85,7 +85,7 @@ class EpubReader:
 
         is_picture = self.spine[number].get("media-type", "").startswith("image/")
         return read_markup(
-            '<img src="#">' if is_picture else self.archive.text(base), link, picture, self._looks
+            '<img src="#">' if is_picture else self.archive.text(base), link, picture, self._styles
         )
 
     def _name(self, item: Element) -> str:
@@ -94,7 +94,7 @@ class EpubReader:
     def _metadata(self, tag: str) -> list[str]:
         return [each.text for each in self.package.iterfind(f"{{*}}metadata//{{*}}{tag}") if each.text]
 
-    def _having(self, attribute: str, value: str) -> list[str]:
+    def _items_with(self, attribute: str, value: str) -> list[str]:
         return [self._name(item) for item in self.items.values() if value in item.get(attribute, "").split()]
 
     def _first_heading(self) -> str:
@@ -108,9 +108,8 @@ class EpubReader:
         declared = (
             self.items.get(meta.get("content")) for meta in self.package.iterfind(".//*[@name='cover']")
         )
-        for name in self._having("properties", "cover-image") + [
-            self._name(i) for i in declared if i is not None
-        ]:
+        names = [self._name(item) for item in declared if item is not None]
+        for name in self._items_with("properties", "cover-image") + names:
             with suppress(InputError, OSError, Image.DecompressionBombError):
                 return encode_cover(
                     Image.open(BytesIO(self.archive.read(name)), formats=("JPEG", "PNG", "GIF", "WEBP"))
@@ -119,9 +118,8 @@ class EpubReader:
 
     def _outline(self) -> list[Heading]:
         """From EPUB 3's navigation document, EPUB 2's NCX, or failing both the chapters' own headings."""
-        for name in self._having("properties", "nav") + self._having(
-            "media-type", "application/x-dtbncx+xml"
-        ):
+        ncx = self._items_with("media-type", "application/x-dtbncx+xml")
+        for name in self._items_with("properties", "nav") + ncx:
             with suppress(InputError):
                 entries = navigation_entries(self.archive.xml(name))
                 targets = [(level, title, *resolve(name, href)) for level, title, href in entries]
@@ -135,18 +133,18 @@ class EpubReader:
         return [each for number in range(len(self.spine)) for each in self._read(number).outline(number)]
 
     @cached_property
-    def _looks(self) -> dict[str, set[str]]:
+    def _styles(self) -> dict[str, set[str]]:
         """Converted books mark italics and centring by class alone."""
-        looks: dict[str, set[str]] = {}
-        for name in self._having("media-type", "text/css"):
+        styles: dict[str, set[str]] = {}
+        for name in self._items_with("media-type", "text/css"):
             with suppress(InputError):
                 for rule in re.sub(r"(?s)/\*.*?(\*/|$)", "", self.archive.text(name)).split("}"):
                     selectors, _, declarations = rule.rpartition("{")
-                    found = {look for look, pattern in LOOKS.items() if pattern.search(declarations)}
+                    found = {style for style, pattern in STYLES.items() if pattern.search(declarations)}
                     for selector in selectors.split(","):
                         if simple := re.fullmatch(r"\w*\.([\w-]+)", selector.strip()):
-                            looks.setdefault(simple[1], set()).update(found)
-        return looks
+                            styles.setdefault(simple[1], set()).update(found)
+        return styles
 
 
 def navigation_entries(root: Element) -> Iterator[tuple[int, str, str]]:

@@ -56,9 +56,9 @@ Resolver = Callable[[str], dict[str, str]]
 class ChapterBuilder(HTMLParser):
     """Collapses white space and ends each block with a newline, so that the tree's strings read as text."""
 
-    def __init__(self, link: Resolver, picture: Resolver, looks: Mapping[str, set[str]]) -> None:
+    def __init__(self, link: Resolver, picture: Resolver, styles: Mapping[str, set[str]]) -> None:
         super().__init__()
-        self.link, self.picture, self.looks = link, picture, looks
+        self.link, self.picture, self.styles = link, picture, styles
         self.stack = [Element("div", {}, [])]
         self.too_deep = 0
         self.preformatted = 0
@@ -126,16 +126,16 @@ class ChapterBuilder(HTMLParser):
     def _attributes(self, tag: str, given: dict[str, str]) -> dict[str, str]:
         kept = {name: given[name] for name in COPIED_ATTRIBUTES if name in given}
         classes = given.get("class", "").split()
-        looks = {look for name in classes for look in self.looks.get(name, ())}
+        styles = {style for name in classes for style in self.styles.get(name, ())}
         if tag in BLOCKS and CALLOUTS.intersection(classes):
-            looks.add("callout")
+            styles.add("callout")
         roles = {role for name in ROLE_ATTRIBUTES for role in given.get(name, "").split()}
         if tag in BLOCKS and tag != "dl" and NOTES & roles:
-            looks.add("footnote")
+            styles.add("footnote")
         if tag == "a" and NOTE_REFERENCES & roles:
-            looks.add("raised")
-        if looks:
-            kept["data-look"] = " ".join(sorted(looks))
+            styles.add("raised")
+        if styles:
+            kept["data-look"] = " ".join(sorted(styles))
         if href := given.get("href"):
             kept |= {"href": href} if WEB_LINK.match(href) else self.link(href)
         if source := given.get("src"):
@@ -153,10 +153,10 @@ class ChapterBuilder(HTMLParser):
 
 
 def read_markup(
-    html: str, link: Resolver, picture: Resolver, looks: Mapping[str, set[str]]
+    html: str, link: Resolver, picture: Resolver, styles: Mapping[str, set[str]]
 ) -> ChapterBuilder:
     html = SELF_CLOSED.sub(r"<\1\2></\1>", WRAPPED_PICTURE.sub(r"<img src=\1>", html))
-    builder = ChapterBuilder(link, picture, looks)
+    builder = ChapterBuilder(link, picture, styles)
     builder.feed(CLEANER.clean(html))
     builder.close()
     return builder

@@ -39,7 +39,7 @@ class PdfReader:
     def contents(self) -> Contents:
         pages = [self._size(number) for number in range(len(self.pdf))]
         outline = self._outline(pages)
-        first = self._first_sound_page()
+        first = self._first_readable_page()
         return Contents(
             title=self._metadata("Title"),
             author=self._metadata("Author"),
@@ -70,7 +70,7 @@ class PdfReader:
             raise InputError("the PDF has no such page.")
         return encode_jpeg(self._draw(int(name), width))
 
-    def _first_sound_page(self) -> int:
+    def _first_readable_page(self) -> int:
         for number in range(len(self.pdf)):
             with suppress(pdfium.PdfiumError):
                 self.pdf[number].close()

@@ -80,7 +80,7 @@ class ReplyChecker(ABC):
     def _finish_calls(self, reason: str) -> Iterator[Json]:
         for call in self._calls:
             if not call.done:
-                self._check_call(call.name, call.settle(), reason)
+                self._check_call(call.name, call.choose_arguments(), reason)
                 call.done = True
         self._check_any_call(bool(self._calls), reason)
         yield from self._advance()

@@ -45,7 +45,7 @@ class StreamedCall:
             self.held = True
         self.pieces.append(piece)
 
-    def settle(self, stated: object = None) -> bool:
+    def choose_arguments(self, stated: object = None) -> bool:
         """Choose the final arguments, and say whether they are a JSON object.
 
         `stated` is the server's own account of them. Some servers repeat all the text so far in each

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from aurelio.adapters.backends.translation.errors import error_from_event, unfinished, unreadable_reply
 from aurelio.adapters.backends.translation.replies.base import ReplyChecker
 from aurelio.adapters.backends.translation.replies.calls import NO_ARGUMENTS, StreamedCall, as_text
-from aurelio.adapters.backends.translation.replies.endings import finish_reason
+from aurelio.adapters.backends.translation.replies.endings import finish_reason, reason_with_calls
 from aurelio.adapters.wire.base import Json
 
 READ_FIELDS = ("index", "id", "type", "function")
@@ -24,7 +24,7 @@ class ChatChecker(ReplyChecker):
         self._join_split_calls()
         reason = self._reason or "stop"
         yield from self._finish_calls(reason)
-        yield self._chunk({}, _with_calls(reason, bool(self._calls)))
+        yield self._chunk({}, reason_with_calls(reason, bool(self._calls)))
         if self._usage:
             yield self._chunk({}) | {"choices": [], "usage": self._usage}
 
@@ -40,7 +40,7 @@ class ChatChecker(ReplyChecker):
             for call in calls
             if self._fix_call(call["function"], reason)
         ] or None
-        choice["finish_reason"] = _with_calls(reason, bool(calls))
+        choice["finish_reason"] = reason_with_calls(reason, bool(calls))
         return reply
 
     def _read(self, event: Json) -> Iterator[Json]:
@@ -151,7 +151,3 @@ def _reason_of(choice: Json) -> str | None:
         raise error_from_event(choice)
     given = choice.get("finish_reason")
     return None if given in (None, "", "null") else finish_reason(given)
-
-
-def _with_calls(reason: str, has_calls: bool) -> str:
-    return "tool_calls" if has_calls and reason == "stop" else reason

@@ -19,6 +19,11 @@ def finish_reason(given: object) -> str:
     raise RequestError(502, f"The backend gave up on its reply, with the reason {str(given)[:100]!r}.")
 
 
+def reason_with_calls(reason: str, has_calls: bool) -> str:
+    """Some servers report a plain stop after a tool call."""
+    return "tool_calls" if has_calls and reason == "stop" else reason
+
+
 def check_provider_reasons(reasons: list[tuple[str, str | None]]) -> None:
     """Each is a provider's word and litellm's for it, which can be trusted unless it is `stop`."""
     for given, known in reasons:

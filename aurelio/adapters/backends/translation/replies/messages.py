@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from aurelio.adapters.backends.translation.errors import unfinished
 from aurelio.adapters.backends.translation.replies.base import ReplyChecker
 from aurelio.adapters.backends.translation.replies.calls import StreamedCall
-from aurelio.adapters.backends.translation.replies.endings import finish_reason
+from aurelio.adapters.backends.translation.replies.endings import finish_reason, reason_with_calls
 from aurelio.adapters.wire.base import Json
 
 STOP_REASONS = {
@@ -49,7 +49,9 @@ class MessagesChecker(ReplyChecker):
             call.add(event["delta"]["partial_json"])
         elif call and kind == "content_block_stop":
             # Some servers put the whole input in the block's start.
-            call.done = call.settle(None if call.pieces else call.fields.get("input")) and bool(call.name)
+            call.done = call.choose_arguments(None if call.pieces else call.fields.get("input")) and bool(
+                call.name
+            )
         elif kind == "message_delta":
             earlier = self._ending or {"delta": {}}
             delta = earlier["delta"] | {name: value for name, value in event["delta"].items() if value}
@@ -72,5 +74,4 @@ class MessagesChecker(ReplyChecker):
 
 
 def _set_stop_reason(holder: Json, has_calls: bool) -> None:
-    reason = finish_reason(holder["stop_reason"])
-    holder["stop_reason"] = STOP_REASONS["tool_calls" if has_calls and reason == "stop" else reason]
+    holder["stop_reason"] = STOP_REASONS[reason_with_calls(finish_reason(holder["stop_reason"]), has_calls)]

@@ -66,7 +66,7 @@ class ResponsesChecker(ReplyChecker):
             if kind.endswith(".delta"):
                 call.add(event.get("delta"))
             else:
-                call.settle(event.get("arguments"))
+                call.choose_arguments(event.get("arguments"))
         else:
             self._has_text = self._has_text or kind == "response.output_text.delta"
             self._last_index = max(self._last_index, index or 0) if item else self._last_index
@@ -79,7 +79,9 @@ class ResponsesChecker(ReplyChecker):
     def _complete(self, call: StreamedCall, item: Json) -> None:
         if not call.done:
             call.id, call.name = call.id or item.get("call_id"), call.name or item.get("name") or ""
-            call.done = call.settle(item.get("arguments") or call.fields.get("arguments")) and bool(call.name)
+            call.done = call.choose_arguments(item.get("arguments") or call.fields.get("arguments")) and bool(
+                call.name
+            )
 
     def _find(self, item_id: object, index: object, call_id: object) -> StreamedCall | None:
         """The best match: some servers reuse an index, and some change an item's id with every event."""

@@ -57,16 +57,16 @@ class NestedTooDeeply(Exception):
     pass
 
 
-def mended_tool(tool: Json) -> Json:
+def repaired_tool(tool: Json) -> Json:
     """A keyword of the wrong kind is dropped. That only loosens the schema, and the server checks anyway."""
     schema = tool.get("inputSchema")
     if isinstance(schema, str):
         with contextlib.suppress(McpError):
             schema = decode(schema)
-    return mended_item(tool) | {"inputSchema": _schema(schema, schema, 0) | {"type": "object"}}
+    return repaired_item(tool) | {"inputSchema": _schema(schema, schema, 0) | {"type": "object"}}
 
 
-def mended_item(item: Json) -> Json:
+def repaired_item(item: Json) -> Json:
     item = _well_typed(item, ITEM_FIELDS)
     if "annotations" in item:
         item["annotations"] = _well_typed(item["annotations"], ANNOTATIONS)
@@ -98,9 +98,9 @@ def _schema(given: Any, root: Any, depth: int) -> Json:
             schema[key] = [_schema(inner, root, depth + 1) for inner in value]
         elif key in SCHEMAS and not isinstance(value, bool):
             schema[key] = _schema(value, root, depth + 1)
-        if (key in (*SCHEMA_LISTS, "enum") and not value) or (key == "$ref" and _leads_nowhere(value, root)):
+        if (key in (*SCHEMA_LISTS, "enum") and not value) or (key == "$ref" and _is_dangling(value, root)):
             del schema[key]
-    _mend_type(schema)
+    _repair_type(schema)
     # Draft 3 marked a required property on the property itself.
     properties = table(given, "properties")
     marked = [name for name in properties if table(properties, name).get("required") is True]
@@ -109,7 +109,7 @@ def _schema(given: Any, root: Any, depth: int) -> Json:
     return schema
 
 
-def _mend_type(schema: Json) -> None:
+def _repair_type(schema: Json) -> None:
     given = schema.get("type")
     names = [TYPES.get(str(name).lower()) for name in (given if isinstance(given, list) else [given])]
     if not names or None in names:
@@ -120,7 +120,7 @@ def _mend_type(schema: Json) -> None:
         schema.setdefault("items", {})
 
 
-def _leads_nowhere(reference: str, root: Any) -> bool:
+def _is_dangling(reference: str, root: Any) -> bool:
     for step in unquote(reference).split("/")[1:] if reference.startswith("#/") else ():
         try:
             root = root[int(step) if isinstance(root, list) else step.replace("~1", "/").replace("~0", "~")]

@@ -18,7 +18,7 @@ SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".rb", ".php", "
 log = logging.getLogger(__name__)
 
 
-class RememberedServer(msgspec.Struct):
+class CachedCatalogue(msgspec.Struct):
     format: int
     fingerprint: str
     transport: str
@@ -38,18 +38,18 @@ class CatalogueFile:
         """Since it was last read or written here."""
         return self._stamp() != self._seen
 
-    def load(self, fingerprint: str) -> RememberedServer | None:
+    def load(self, fingerprint: str) -> CachedCatalogue | None:
         self._seen = self._stamp()
         try:
-            found = msgspec.json.decode(self._path.read_bytes(), type=RememberedServer)
+            found = msgspec.json.decode(self._path.read_bytes(), type=CachedCatalogue)
         except (OSError, ValueError):
             return None
         return found if (found.format, found.fingerprint) == (FORMAT, fingerprint) else None
 
-    def save(self, remembered: RememberedServer) -> None:
-        if self.load(remembered.fingerprint) != remembered:
+    def save(self, catalogue: CachedCatalogue) -> None:
+        if self.load(catalogue.fingerprint) != catalogue:
             try:
-                write_atomically(self._path, msgspec.json.encode(remembered))
+                write_atomically(self._path, msgspec.json.encode(catalogue))
             except OSError as error:
                 log.warning("Cannot write %s: %s.", self._path, error.strerror)
             self._seen = self._stamp()

@@ -1,4 +1,4 @@
-"""What earlier searches worked out. It is kept under the hash of a file's bytes, so it is never stale."""
+"""Results of earlier searches, cached under the hash of a file's bytes, so they are never stale."""
 
 from collections.abc import Callable, Hashable, Sized
 from typing import Any, TypeVar
@@ -26,10 +26,10 @@ def load(root: Root, name: str) -> SourceFile:
     return known or document
 
 
-def remembered(document: SourceFile, question: Hashable, answer: Callable[[], Items]) -> Items:
-    key = (document.name, document.digest, question)
+def cached(document: SourceFile, name: Hashable, compute: Callable[[], Items]) -> Items:
+    key = (document.name, document.digest, name)
     items: Items | None = _memo.get(key)
     if items is None:
-        items = answer()
+        items = compute()
         _memo.put(key, items, len(items) * BYTES_PER_ITEM)
     return items
