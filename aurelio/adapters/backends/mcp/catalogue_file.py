@@ -18,7 +18,7 @@ SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".jar", ".rb", ".php", "
 log = logging.getLogger(__name__)
 
 
-class RememberedServer(msgspec.Struct):
+class CachedCatalogue(msgspec.Struct):
     format: int
     fingerprint: str
     transport: str
@@ -31,26 +31,25 @@ class CatalogueFile:
     """A cache: one that is missing, damaged or of another format only costs a start."""
 
     def __init__(self, home: Home, server: str, user: str | None = None) -> None:
-        suffix = f".{hashlib.sha256(user.encode()).hexdigest()[:16]}" if user else ""
-        self._path = home.state / FOLDER / f"{server}{suffix}.json"
+        self._path = home.state / FOLDER / f"{server}{_suffix(user)}"
         self._seen: tuple[int, int] | None = None
 
     def has_changed(self) -> bool:
         """Since it was last read or written here."""
         return self._stamp() != self._seen
 
-    def load(self, fingerprint: str) -> RememberedServer | None:
+    def load(self, fingerprint: str) -> CachedCatalogue | None:
         self._seen = self._stamp()
         try:
-            found = msgspec.json.decode(self._path.read_bytes(), type=RememberedServer)
+            found = msgspec.json.decode(self._path.read_bytes(), type=CachedCatalogue)
         except (OSError, ValueError):
             return None
         return found if (found.format, found.fingerprint) == (FORMAT, fingerprint) else None
 
-    def save(self, remembered: RememberedServer) -> None:
-        if self.load(remembered.fingerprint) != remembered:
+    def save(self, catalogue: CachedCatalogue) -> None:
+        if self.load(catalogue.fingerprint) != catalogue:
             try:
-                write_atomically(self._path, msgspec.json.encode(remembered))
+                write_atomically(self._path, msgspec.json.encode(catalogue))
             except OSError as error:
                 log.warning("Cannot write %s: %s.", self._path, error.strerror)
             self._seen = self._stamp()
@@ -65,9 +64,13 @@ class CatalogueFile:
         return None
 
 
-def forget_catalogues(home: Home, server: str) -> None:
-    """Every user's."""
-    for path in (home.state / FOLDER).glob(f"{server}.*"):
+def _suffix(user: str | None) -> str:
+    return f".{hashlib.sha256(user.encode(errors='replace')).hexdigest()[:16]}.json" if user else ".json"
+
+
+def forget_catalogues(home: Home, server: str = "*", user: str | None = None) -> None:
+    """Without a user, everybody's."""
+    for path in (home.state / FOLDER).glob(server + (_suffix(user) if user else ".*")):
         path.unlink(missing_ok=True)
 
 
