@@ -2,11 +2,9 @@
 
 import threading
 import time
+from collections import OrderedDict
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any, Generic, ParamSpec, TypeVar
-
-from cachetools import LRUCache
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -17,30 +15,46 @@ HALF_LIFE_SECONDS = 600
 
 
 class Memo(Generic[K, V]):
-    """An LRU cache that threads may share. The caller gives each value's size."""
+    """An LRU cache that threads may share. The caller gives each value's size.
+
+    A request uses these some forty times. cachetools' LRUCache made forwarding 0.11 ms (3%) slower.
+    """
 
     def __init__(self, max_bytes: int) -> None:
-        self._entries: LRUCache[K, tuple[V, float]] = LRUCache(max_bytes, getsizeof=itemgetter(1))
+        self._entries: OrderedDict[K, tuple[V, int]] = OrderedDict()
+        self._bytes = 0
+        self._max_bytes: float = max_bytes
         self._lock = threading.RLock()
 
     def get(self, key: K) -> V | None:
         with self._lock:
-            try:
-                return self._entries[key][0]
-            except KeyError:
+            if (entry := self._entries.get(key)) is None:
                 return None
+            self._entries.move_to_end(key)
+            return entry[0]
 
     def put(self, key: K, value: V, size: int) -> None:
         with self._lock:
-            self._entries[key] = (value, min(size + ENTRY_OVERHEAD, self._entries.maxsize))
+            self._bytes += size + ENTRY_OVERHEAD - self._entries.pop(key, (None, 0))[1]
+            self._entries[key] = (value, size + ENTRY_OVERHEAD)
+            while self._bytes > self._max_bytes and len(self._entries) > 1:
+                oldest, (_, held) = self._entries.popitem(last=False)
+                self._bytes -= held
+                self._note_dropped(oldest, held)
 
     def pop(self, key: K) -> V | None:
         with self._lock:
-            return self._entries.pop(key, (None, 0))[0]
+            value, held = self._entries.pop(key, (None, 0))
+            self._bytes -= held
+            return value
 
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()
+            self._bytes = 0
+
+    def _note_dropped(self, key: K, size: int) -> None:
+        """For a subclass."""
 
 
 class GrowingMemo(Memo[K, V]):
@@ -50,7 +64,7 @@ class GrowingMemo(Memo[K, V]):
     """
 
     def __init__(self, usual_bytes: int, most_bytes: int) -> None:
-        super().__init__(most_bytes)
+        super().__init__(usual_bytes)
         self._usual_bytes, self._most_extra = usual_bytes, most_bytes - usual_bytes
         self._extra, self._resized = 0.0, time.monotonic()
         self._dropped: Memo[K, float] = Memo(DROPPED_BYTES)
@@ -64,16 +78,16 @@ class GrowingMemo(Memo[K, V]):
     def put(self, key: K, value: V, size: int) -> None:
         if time.monotonic() - self._resized > HALF_LIFE_SECONDS / 10:
             self._resize(0)
-        with self._lock:
-            super().put(key, value, size)
-            while len(self._entries) > 1 and self._entries.currsize > self._usual_bytes + self._extra:
-                oldest, (_, held) = self._entries.popitem()
-                self._dropped.put(oldest, held, 0)
+        super().put(key, value, size)
+
+    def _note_dropped(self, key: K, size: int) -> None:
+        self._dropped.put(key, size, 0)
 
     def _resize(self, more: float) -> None:
         now = time.monotonic()
         left = round(self._extra * 0.5 ** ((now - self._resized) / HALF_LIFE_SECONDS))
         self._extra, self._resized = min(self._most_extra, left + more), now
+        self._max_bytes = self._usual_bytes + self._extra
 
 
 def memoized(

@@ -1,8 +1,9 @@
 """Old results give way to stubs. Batches are rare, since each makes the provider cache the history anew."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from operator import attrgetter
 
 from aurelio.core.instructions import is_instructions
 from aurelio.core.records import Form
@@ -41,8 +42,7 @@ def choose(
     """
     if not ageing_pays(policy_input, history_tokens, history_tokens, turn, cold):  # even if all of it went
         return None
-    recent = takewhile(lambda entry: turn - entry.turn < MIN_TURNS_BETWEEN, reversed(entries[-200:]))
-    just_aged = any(entry.form.aged for entry in recent)
+    just_aged = any(entry.form.aged for entry in _within(entries, turn, MIN_TURNS_BETWEEN)[-200:])
     if just_aged and not cold and policy_input.fullness < 1:
         return None
     eligible = [
@@ -77,6 +77,11 @@ def forms_of(batch: Batch, entries: Sequence[HistoryEntry], shortener: Shortener
     return forms
 
 
+def _within(entries: Sequence[HistoryEntry], turn: int, turns: int) -> Sequence[HistoryEntry]:
+    """Those that are fewer turns old than that."""
+    return entries[bisect_right(entries, turn - turns, key=attrgetter("turn")) :]
+
+
 def _may_age(entry: HistoryEntry, result: ToolResult, policy_input: PolicyInput) -> bool:
     intent = result.intent
     protected = intent.action in ("own", "brief") or any(map(is_instructions, intent.paths))
@@ -93,13 +98,10 @@ def _outlived(
     pressure: float,
 ) -> list[tuple[HistoryEntry, ToolResult]]:
     """What a later result replaced, and what is old and not about a file that is still in use."""
-    recent = takewhile(lambda entry: entry.turn > turn - IN_USE_TURNS, reversed(entries))
-    in_use = {name for _, result in with_results(recent) for name in result.file_names}
-    if not pressure:
-        recent = takewhile(lambda entry: entry.turn > turn - EDITED_TURNS, reversed(entries))
-        in_use.update(
-            *(result.file_names for _, result in with_results(recent) if result.intent.action == "edit")
-        )
+    in_use: set[str] = set()
+    for entry in _within(entries, turn, IN_USE_TURNS if pressure else EDITED_TURNS):
+        if (result := entry.result) and (turn - entry.turn < IN_USE_TURNS or result.intent.action == "edit"):
+            in_use |= result.file_names
     latest = {entry.result.subject: entry for entry in entries if entry.result}
     # As the budget runs out, a re-fetch is the lesser evil.
     old_text_turns = OLD_TEXT_TURNS - round(pressure * (OLD_TEXT_TURNS - OLD_OUTPUT_TURNS))

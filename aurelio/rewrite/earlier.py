@@ -1,7 +1,7 @@
 """What came before a new result: the same call, and where its lines were seen."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from aurelio.core.passage import Passage
@@ -49,14 +49,8 @@ def same_call(one: ToolResult, other: ToolResult) -> bool:
 def previous_request(before: VisibleHistory, result: ToolResult) -> HistoryEntry | None:
     """For a file, the latest read, or the latest whole read while that one is an outline or a stub."""
     if result.intent.action != "read":
-        return next(
-            (
-                s
-                for s, other in with_results(reversed(before.entries[-LOOK_BACK:]))
-                if same_call(result, other)
-            ),
-            None,
-        )
+        latest = reversed(before.entries[-LOOK_BACK:])
+        return next((entry for entry in latest if entry.result and same_call(result, entry.result)), None)
     reads = [(s, other) for s, other in about(before, result.intent.paths) if other.intent.action == "read"]
     whole = next((entry for entry, other in reads if not other.intent.ranged), None)
     if whole and whole.form.ways_back and whole.form.hidden:
@@ -73,7 +67,19 @@ def edit_failed(before: VisibleHistory, result: ToolResult) -> bool:
     return False
 
 
-def sources(before: VisibleHistory, entry: HistoryEntry, passage: Passage) -> list[VisibleText]:
+def source_finder(before: VisibleHistory, entry: HistoryEntry) -> Callable[[Passage], list[VisibleText]]:
+    """Stages pass on a passage's lines, so those of each are searched for once."""
+    found: dict[int, list[VisibleText]] = {}
+
+    def find(passage: Passage) -> list[VisibleText]:
+        if (key := id(passage.lines)) not in found:
+            found[key] = _sources(before, entry, passage)
+        return found[key]
+
+    return find
+
+
+def _sources(before: VisibleHistory, entry: HistoryEntry, passage: Passage) -> list[VisibleText]:
     """The visible texts that this passage may repeat, the likeliest first."""
     if passage.kind == "file":
         return list(islice(_file_sources(before, entry, passage.source), MAX_SOURCES))

@@ -1,12 +1,9 @@
 """Rewriting a request: resolve each result's form, record it, and only then splice it in. It all blocks."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from aurelio.adapters.wire import Wire
-from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.errors import StoreError
 from aurelio.core.settings.rewriting import Profile
 from aurelio.core.tools import Caller

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
-from cachetools import cached
 from msgspec import structs
 
 from aurelio.adapters.wire.base import Message
@@ -101,9 +100,7 @@ class Shortener:
             return whole.changed(reason=reason)
         layouts = result.layouts()
         context = StageContext(
-            earlier=cached({}, key=lambda passage: id(passage.lines))(
-                partial(earlier.sources, before, entry)
-            ),
+            earlier=earlier.source_finder(before, entry),
             references=once(lambda: with_findings(self._spoken, before.entries)),
             # Through the shell, numbers come only to a model that asked for them.
             needs_numbers=result.agent.needs_numbers or result.call.name in result.agent.shell_tools,

@@ -9,7 +9,6 @@ from operator import attrgetter
 from xxhash import xxh3_64_intdigest
 
 from aurelio.adapters.wire.base import Message, texts_of
-from aurelio.adapters.wire.prefixes import fingerprint
 from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.errors import StoreError
 from aurelio.core.memo import Memo, memoized
@@ -154,12 +153,12 @@ def message_digest(message: Message) -> int:
     return xxh3_64_intdigest(said.encode(errors="replace"))
 
 
-@memoized(_digests, key=lambda transcript: ("tools", fingerprint(transcript.fields.get("tools", b""))))
+@memoized(_digests, key=lambda transcript: ("tools", transcript.fingerprint_of("tools")))
 def _tools_digest(transcript: Transcript) -> int:
     return _digest(*transcript.tool_list.schemas.values())
 
 
-@memoized(_digests, key=lambda t: ("system", fingerprint(t.fields.get(t.wire.system_field, b""))))
+@memoized(_digests, key=lambda t: ("system", t.fingerprint_of(t.wire.system_field)))
 def _system_digest(transcript: Transcript) -> int:
     texts = texts_of(transcript.field(transcript.wire.system_field))
     return _digest(*(text for text in texts if not text.startswith(BILLING_LINE)))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from aurelio.adapters.wire.base import Message, texts_of
-from aurelio.adapters.wire.prefixes import fingerprint
 from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.memo import Memo
 from aurelio.core.tokens import count_tokens
@@ -54,7 +53,7 @@ def _with(sums: tuple[int, int], messages: Sequence[Message]) -> tuple[int, int]
 
 
 def _system_tokens(transcript: Transcript) -> int:
-    mark = fingerprint(transcript.fields.get(transcript.wire.system_field, b""))
+    mark = transcript.fingerprint_of(transcript.wire.system_field)
     if (tokens := _counts.get(mark)) is None:
         tokens = sum(map(count_tokens, texts_of(transcript.field(transcript.wire.system_field))))
         _counts.put(mark, tokens, 0)

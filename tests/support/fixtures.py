@@ -11,12 +11,12 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from aurelio.adapters.wire import WIRES
 from aurelio.adapters.wire.transcript import Transcript
-from aurelio.rewrite.forms import RewriteJob
-from aurelio.rewrite.memo.batching import RewriteBatcher
-from aurelio.rewrite.outcome import Outcome
 from aurelio.core.home import Home
 from aurelio.core.settings import Config
 from aurelio.core.tools import Caller
+from aurelio.rewrite.forms import RewriteJob
+from aurelio.rewrite.memo.batching import RewriteBatcher
+from aurelio.rewrite.outcome import Outcome
 from aurelio.rewrite.setting_names import KNOWN_NAMES
 from aurelio.server.app import create_app
 from aurelio.server.services import SERVICES, Services

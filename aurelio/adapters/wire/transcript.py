@@ -39,6 +39,7 @@ class Transcript:
         self.fields = fields
         self.known = NO_PREFIX  # what an earlier request had, and was not parsed again
         self._masked = masked
+        self._fingerprints: dict[str, int] = {}
         self._rest = self._split()  # the messages after that
         model = self.field("model")
         self.model = model if isinstance(model, str) else ""
@@ -135,11 +136,10 @@ class Transcript:
 
     @lazy
     def tool_list(self) -> ToolList:
-        declared = self.fields.get("tools", b"")
-        mark = fingerprint(declared)
+        mark = self.fingerprint_of("tools")
         if (tool_list := _tool_lists.get(mark)) is None:
             tool_list = read_tool_list(self.field("tools"))
-            _tool_lists.put(mark, tool_list, len(declared))
+            _tool_lists.put(mark, tool_list, len(self.fields.get("tools", b"")))
         for message in filter(attrgetter("tools"), self.messages) if self.wire.name == "responses" else ():
             tool_list = tool_list.joined(message.tools)
         return tool_list
@@ -160,12 +160,17 @@ class Transcript:
         automatic = cache_control.lifetime_of({cache_control.FIELD: self.field(cache_control.FIELD)})
         return (*found, Marker(len(self.messages), 0, automatic)) if automatic else tuple(found)
 
+    def fingerprint_of(self, field: str) -> int:
+        """The tools and the system prompt are long, and several caches are keyed by them."""
+        if field not in self._fingerprints:
+            self._fingerprints[field] = fingerprint(self.fields.get(field, b""))
+        return self._fingerprints[field]
+
     def blocks(self, part: int) -> CacheBlocks:
         """Of a message, or of TOOLS or SYSTEM."""
         if part >= 0:
             return self.messages[part].blocks
-        declared = self.fields.get(PROMPT_FIELDS[part])
-        blocks = _blocks_of(declared) if declared else NO_BLOCKS
+        blocks = _blocks_of(self, PROMPT_FIELDS[part]) if PROMPT_FIELDS[part] in self.fields else NO_BLOCKS
         return blocks if self.wire.name == "messages" else replace(blocks, last_markable=None)
 
     @property
@@ -258,12 +263,9 @@ class Transcript:
         return message
 
 
-@memoized(Memo(1 << 20), key=fingerprint)
-def _blocks_of(declared: Raw) -> CacheBlocks:
-    try:
-        return cache_control.blocks_in(decode_value(declared))
-    except (msgspec.DecodeError, RecursionError):
-        return NO_BLOCKS
+@memoized(Memo(1 << 20), key=Transcript.fingerprint_of)
+def _blocks_of(transcript: Transcript, field: str) -> CacheBlocks:
+    return cache_control.blocks_in(transcript.field(field))
 
 
 def _fields_of(body: bytes) -> dict[str, Raw]:

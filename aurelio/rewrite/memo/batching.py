@@ -111,7 +111,9 @@ async def _gather(group: Sized) -> None:
 
 def _rewrite_alone(rewriter: Rewriter, job: RewriteJob) -> Outcome:
     with suppress(Exception):  # the plain way meets the same error, and deals with it
-        if outcome := _rewrite_together(rewriter, [job])[0]:
+        if job.transcript.parsed_bytes <= TOGETHER_BYTES and (
+            outcome := _rewrite_together(rewriter, [job])[0]
+        ):
             return outcome
     return rewriter.rewrite(job)
 

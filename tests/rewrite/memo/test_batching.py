@@ -84,9 +84,7 @@ async def test_one_that_fails_or_leaves_does_not_take_the_others_with_it(pipelin
     broken = job(reading(0))
     broken.caller = Caller(agent="no such agent")
     jobs = (broken, job(reading(1)), job(reading(2)))
-    failing, leaving, staying = (
-        asyncio.create_task(pipeline.batcher.rewrite(each)) for each in jobs
-    )
+    failing, leaving, staying = (asyncio.create_task(pipeline.batcher.rewrite(each)) for each in jobs)
     await asyncio.sleep(0)
     leaving.cancel()
     assert (await staying).body

@@ -88,8 +88,10 @@ class SqliteResults:
 
 def _forms(connection: sqlite3.Connection, keys: Sequence[str]) -> dict[str, list[Form]]:
     found: dict[str, list[Form]] = {}
-    query = f"SELECT key, form FROM forms WHERE {AMONG} ORDER BY key, position"
-    for key, form in connection.execute(query, (json.dumps(keys),)).fetchall():
+    # For one key, the usual case, `json_each` takes several times as long.
+    match, wanted = ("key = ?", keys[0]) if len(keys) == 1 else (AMONG, json.dumps(keys))
+    query = f"SELECT key, form FROM forms WHERE {match} ORDER BY key, position"
+    for key, form in connection.execute(query, (wanted,)).fetchall():
         found.setdefault(key, []).append(_decode_form(form))
     return found
 
