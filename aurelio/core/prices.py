@@ -3,9 +3,11 @@
 import functools
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from aurelio.core.records import Usage
 
@@ -29,8 +31,7 @@ TABLE_KEYS = {
 }
 
 
-@dataclass(frozen=True)
-class Prices:
+class Prices(Struct, frozen=True):
     """`input_usd` is the price of one input token, or None if unknown. Token prices are ratios to it."""
 
     input_usd: float | None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
@@ -31,8 +30,7 @@ class Caller(Struct, frozen=True):
     conversation: str | None = None
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     """`run` blocks, so servers call it in a thread, with arguments that fit `input_schema`.
 
     An `AurelioError` that it raises becomes an error result with that message.

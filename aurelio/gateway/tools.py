@@ -15,7 +15,7 @@ from aurelio.core.tools import Caller, Tool
 from aurelio.gateway import catalogue, compression, finder, toolsets
 from aurelio.gateway.approval import CALL, CHANGE, entry_points, needs_approval
 from aurelio.gateway.arguments import problem_with
-from aurelio.gateway.call_log import CallWriter, FinishedCall
+from aurelio.gateway.call_writer import CallWriter, FinishedCall
 from aurelio.gateway.catalogue import FIND
 from aurelio.gateway.embeddings import load_embeddings
 from aurelio.gateway.names import OfferedTool

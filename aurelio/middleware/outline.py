@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from aurelio import syntax
 from aurelio.core import markers
 from aurelio.core.instructions import is_instructions
 from aurelio.core.passage import Gap, Passage
@@ -26,6 +25,8 @@ def outline(passage: Passage, context: StageContext) -> Passage:
         return passage
     if estimate_tokens(text) < context.min_tokens or "\0" in text or markers.find_marker(text):
         return passage
+    from aurelio import syntax  # not at start-up
+
     references, name = context.references(), posixpath.basename(path.replace("\\", "/"))
     pointed_at = [line - first + 1 for file, line in references.places if file == name]
     bodies = syntax.folds(text, path, references.names, pointed_at)

@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from operator import attrgetter
+
+from msgspec import Struct
 
 from aurelio.core.instructions import is_instructions
 from aurelio.core.records import Form
@@ -22,8 +23,7 @@ STUB_TOKENS = 60
 SUMMARY_SLACK = 0.04  # of the window; see `_summary_fits`
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(Struct, frozen=True):
     going: list[tuple[HistoryEntry, ToolResult]]
     dependants: list[tuple[HistoryEntry, ToolResult]]
 

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
+
+from msgspec import Struct, structs
 
 from aurelio.adapters.agents import AGENTS
 from aurelio.adapters.wire.transcript import Transcript
@@ -31,8 +33,7 @@ SHORT_CACHE_SECONDS, LONG_CACHE_SECONDS = 6 * 60, 65 * 60
 log = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
-class RewriteJob:
+class RewriteJob(Struct):
     transcript: Transcript
     profile: Profile
     caller: Caller
@@ -139,7 +140,7 @@ class FormResolver:
         prices = prices_for(self.model, transcript.wire.name, profile.prices)
         # The provider has answered the history so far, so its window is at least that large.
         if context - sum(result.chars for result in new) // 4 > prices.window:
-            prices = replace(prices, window=max(LARGE_WINDOW, 2 * context))
+            prices = structs.replace(prices, window=max(LARGE_WINDOW, 2 * context))
         if transcript.provider_manages_history or (transcript.may_truncate and 2 * context > prices.window):
             profile = replace(profile, stages_off=profile.stages_off | USES_HISTORY | {"ageing"})
         refetches = self.visible.totals.refetches

@@ -9,7 +9,6 @@ from aurelio.core.records import Form, Original, recall_id
 from aurelio.core.settings.rewriting import Profile
 from aurelio.core.tokens import count_tokens
 from aurelio.rewrite import pages
-from aurelio.rewrite.excerpts import excerpt
 from aurelio.rewrite.history import MAX_RESULT_CHARS, ToolResult
 
 MIN_CHARS = 120  # a smaller result is never taken apart
@@ -47,6 +46,8 @@ def first_page(form: Form, key: str, result: ToolResult, budget: int, recall_too
 
 
 def _excerpt(form: Form, key: str, result: ToolResult, max_chars: int, recall_tool: str) -> Form:
+    from aurelio.rewrite.excerpts import excerpt  # not at start-up
+
     original = original_of(result, form.changed(hidden=((0, 0, 0, "disclose"),)))
     recall: Callable[[str], str] | None = None
     if recall_tool:

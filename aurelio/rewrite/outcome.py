@@ -1,6 +1,6 @@
 """What rewriting did to one request."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from aurelio.adapters.wire.transcript import Transcript
 from aurelio.rewrite.cache.lifetime import CacheTurn
@@ -8,8 +8,7 @@ from aurelio.rewrite.history import HistoryEntry
 from aurelio.rewrite.totals import Totals
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     body: bytes | None = None  # None if the request goes as it came
     items: list[bytes] = field(default_factory=list)  # its messages, if it has a body
     paused: bool = False

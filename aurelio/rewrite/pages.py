@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import accumulate
 
 import msgspec
+from msgspec import Struct
 
 from aurelio.core import markers
 from aurelio.core.errors import InputError
@@ -20,8 +20,7 @@ LONG_LINE, WINDOW = 1000, 300  # characters; of a long line, a query shows a win
 RANGE = re.compile(r"\s*(-?\d{1,9})(?::(\d{1,9}))?\s*(?:(-|,|\.\.)\s*(\d{1,9})?)?\s*")
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(Struct, frozen=True):
     chars: int
     tokens: int
 

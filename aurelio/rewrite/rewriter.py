@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
+
 from aurelio.core.errors import StoreError
 from aurelio.core.settings.rewriting import Profile
 from aurelio.core.tools import Caller
@@ -50,7 +52,7 @@ class Rewriter:
 
     def pending(self, job: RewriteJob, paused: bool) -> PendingResults:
         if paused:
-            job = replace(job, profile=replace(job.profile, paradigm="standard"), paused=True)
+            job = structs.replace(job, profile=replace(job.profile, paradigm="standard"), paused=True)
         return self._find_pending(job, self.ledger.epoch)
 
     def shorten_tool_result(

@@ -11,7 +11,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -54,8 +53,7 @@ class Pin(Struct, frozen=True):
     time: float = 0
 
 
-@dataclass
-class Affinity:
+class Affinity(Struct):
     """One request's place in its conversation."""
 
     names: list[str]  # to keep its pin under

@@ -6,8 +6,7 @@ import random
 import time
 from collections.abc import AsyncIterator
 from contextlib import nullcontext
-
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
+from typing import TYPE_CHECKING
 
 from aurelio.adapters.backends.http import NoReply, Silence
 from aurelio.adapters.backends.reply import Reply
@@ -17,6 +16,9 @@ from aurelio.router.dispatch import Dispatcher
 from aurelio.router.exchange import Exchange
 from aurelio.router.failures import Failure, checked
 from aurelio.router.health import Health
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 BACKOFF_SECONDS = 0.25
 
@@ -92,6 +94,8 @@ class Attempts:
         repeated = self._exchange.is_retry or any(map(self._health.failing, candidate.lanes(self._owner)))
         if repeated or not (retries and self._exchange.transcript):
             return await self._once(candidate, last, final)
+        from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt  # not at start-up
+
         retrying = AsyncRetrying(
             retry=retry_if_exception(lambda error: isinstance(error, Failure) and error.worth_retrying),
             stop=stop_after_attempt(1 + retries),
@@ -146,6 +150,6 @@ class Attempts:
         self._exchange.events[event] = self._exchange.events.get(event, 0) + 1
 
 
-def _pause(state: RetryCallState) -> float:
+def _pause(state: "RetryCallState") -> float:
     asked = getattr(state.outcome and state.outcome.exception(), "wait", None) or 0.0
     return max(asked, BACKOFF_SECONDS * 2.0 ** (state.attempt_number - 1) * random.uniform(0.75, 1.25))

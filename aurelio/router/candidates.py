@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -28,8 +27,7 @@ class Candidate(Struct, frozen=True):
         return self.backend.name == other.backend.name or self.backend.settings.accepts_reasoning
 
 
-@dataclass
-class RoutePlan:
+class RoutePlan(Struct):
     candidates: list[Candidate]
     rules: str
     route: int | None  # the winner's place among the routes

@@ -1,9 +1,9 @@
 """One request to an LLM backend, from its arrival to the end of its reply."""
 
 import random
-from dataclasses import dataclass, field
 from time import perf_counter
 
+from msgspec import Struct, field
 from multidict import CIMultiDict
 
 from aurelio.adapters.wire import Wire
@@ -22,8 +22,7 @@ def request_id(now: float) -> str:
     return f"{int(now * 1e6):013x}{random.getrandbits(16):04x}"
 
 
-@dataclass(slots=True)
-class Exchange:
+class Exchange(Struct):
     id: str
     time: float
     settings: Settings

@@ -1,7 +1,8 @@
 """How each backend has been doing, as this worker has seen it."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from aurelio.core.breaker import CircuitBreaker
 from aurelio.core.memo import Memo
@@ -15,8 +16,7 @@ MEMO_BYTES = 1 << 20
 Lane = tuple[str, str, str]  # backend, model, and the owner or one of several keys
 
 
-@dataclass
-class BackendCounts:
+class BackendCounts(Struct):
     requests: int = 0
     failures: int = 0
     breaker: CircuitBreaker = field(default_factory=CircuitBreaker)  # as its latest request left it
@@ -24,8 +24,7 @@ class BackendCounts:
     latency_ms: float | None = None
 
 
-@dataclass(frozen=True)
-class BackendStatus:
+class BackendStatus(Struct, frozen=True):
     name: str
     address: str
     speaks: str

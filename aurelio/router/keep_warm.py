@@ -4,10 +4,9 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 import msgspec
-from msgspec import structs
+from msgspec.structs import replace
 
 from aurelio.adapters.wire.base import decode_object
 from aurelio.adapters.wire.cache_control import HOUR
@@ -74,7 +73,7 @@ class KeepWarm:
                 renewal = _renewal_of(exchange)
                 if not (await self._send(renewal) and _was_cached(renewal, state.tokens)):
                     break
-                states.put(cache.name, state := structs.replace(state, time=renewal.time))
+                states.put(cache.name, state := replace(state, time=renewal.time))
         except (AurelioError, ConnectionError, msgspec.DecodeError) as error:
             log.info("A cache was not renewed, after a %s.", type(error).__name__)
         self._waiting.pop(cache.name, None)

@@ -3,8 +3,9 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from aurelio.adapters.backends.reply import Reply
 from aurelio.core.errors import RequestError

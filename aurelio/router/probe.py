@@ -7,9 +7,10 @@ import asyncio
 import json
 import re
 import time
-from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+from msgspec import Struct
+from msgspec.structs import replace
 from multidict import CIMultiDict
 
 from aurelio.adapters.backends.http import NoReply
@@ -38,8 +39,7 @@ NOT_FOR_CHAT = re.compile(
 NO_KNOWN_MODEL = "connection-test"
 
 
-@dataclass(frozen=True)
-class Probe:
+class Probe(Struct, frozen=True):
     ok: bool
     outcome: ProbeOutcome
     detail: str
@@ -47,8 +47,7 @@ class Probe:
     depends_on_model: bool = False  # a test with another model may end otherwise
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """One request of the test, and in the end what came of it."""
 
     wire: str

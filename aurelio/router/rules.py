@@ -1,9 +1,10 @@
 """Which route a request takes: the first whose conditions all hold."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from msgspec import Struct, field
 from multidict import CIMultiDict
 
 from aurelio.core.settings.rewriting import Profile
@@ -11,8 +12,7 @@ from aurelio.core.settings.routing import RouteMatch, RouteSettings
 from aurelio.core.tools import Caller
 
 
-@dataclass(frozen=True)
-class RequestFacts:
+class RequestFacts(Struct, frozen=True):
     """What a route may ask about a request. A condition on a fact that is None does not hold."""
 
     agent: str
@@ -24,8 +24,7 @@ class RequestFacts:
     attachments: Collection[str] = ()  # their kinds
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """One condition of a route, beside the fact that it was tested on."""
 
     condition: str

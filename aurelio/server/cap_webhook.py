@@ -10,7 +10,6 @@ from contextlib import closing, suppress
 import msgspec
 from aiohttp import ClientTimeout, web
 from multidict import CIMultiDict
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 from yarl import URL
 
 from aurelio.adapters.backends.http import HttpClient, NoReply
@@ -68,6 +67,8 @@ class CapWebhook:
         asyncio.run_coroutine_threadsafe(self._deliver(URL(url), status), loop)
 
     async def _deliver(self, url: URL, status: CapStatus) -> None:
+        from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(NoReply),
             stop=stop_after_attempt(ATTEMPTS),

@@ -4,9 +4,9 @@ import asyncio
 import math
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 
 from aiohttp import web
+from msgspec import Struct
 
 from aurelio.core.errors import RequestError, StoreError
 from aurelio.router.exchange import Exchange
@@ -19,8 +19,7 @@ FRESH_SECONDS = 2.0  # how long other workers' spending can go unnoticed
 SPENT, ESTIMATED = "spent_usd", "cap_estimated_usd"  # apart, so that statistics hold no guess
 
 
-@dataclass
-class DailySpending:
+class DailySpending(Struct):
     day: int
     spent: float = 0.0
     read_at: float = -math.inf

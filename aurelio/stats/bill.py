@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from aurelio.core.prices import Prices
 from aurelio.core.records import HOUR, CacheMiss, Usage
@@ -27,8 +28,7 @@ LARGE_MISS_TOKENS = 5000  # smaller misses are in the bill, and not listed
 Counts = defaultdict[str, float]
 
 
-@dataclass(frozen=True, slots=True)
-class PromptBill:
+class PromptBill(Struct, frozen=True):
     """A prompt's tokens in order: those read from the cache, those written to it, and the rest."""
 
     usage: Usage

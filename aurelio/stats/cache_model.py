@@ -6,7 +6,8 @@ last one-hour marker, and for five minutes after that. Using an entry renews it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from aurelio.adapters.wire.base import Message
 from aurelio.adapters.wire.cache_control import MINUTES, SYSTEM, Marker
@@ -19,8 +20,7 @@ AUTOMATIC_SECONDS = 1800  # OpenAI's shortest promise; a marker with this lifeti
 Entries = tuple[CacheEntry, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class CacheRequest:
+class CacheRequest(Struct, frozen=True):
     """A prompt of `tokens`, sent at `time`. `tokens_through` counts them up to the end of a marked block."""
 
     messages: Sequence[Message]

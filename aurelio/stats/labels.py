@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from xxhash import xxh3_64_hexdigest
 
 from aurelio.adapters.agents import AGENTS, Agent
@@ -44,8 +44,7 @@ PROJECT_PARTS = {
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-@dataclass(slots=True)
-class _Opening:
+class _Opening(Struct):
     time: float
     stated_folder: str
     folder: str = ""

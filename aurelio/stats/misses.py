@@ -1,8 +1,9 @@
 """Why a request missed the prompt cache, and what its user can do about it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from operator import attrgetter
+
+from msgspec import Struct
 
 from aurelio.adapters.wire.cache_control import MINUTES
 from aurelio.core.records import HOUR, CacheMiss, PromptState, RequestRecord
@@ -55,8 +56,7 @@ CAUSES = {
 }
 
 
-@dataclass(frozen=True)
-class MissReport:
+class MissReport(Struct, frozen=True):
     request: str
     conversation: str
     time: float

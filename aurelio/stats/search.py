@@ -3,10 +3,10 @@
 import datetime
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Annotated
 
 import msgspec
+from msgspec import Struct, field
 
 from aurelio.core.records import ConversationHeading, SourceMatch
 from aurelio.core.store import History
@@ -27,8 +27,7 @@ class ConversationFilter(msgspec.Struct):
     utc_offset: Annotated[float, msgspec.Meta(ge=-14, le=14)] = 0  # hours, so that a day begins at midnight
 
 
-@dataclass
-class Family:
+class Family(Struct):
     """A conversation with all its sub-agents, and theirs, oldest first."""
 
     head: ConversationHeading

@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Protocol, TypeVar
+
+from msgspec import Struct
 
 from aurelio.core.records import Usage, add_counts
 from aurelio.stats.bill import CATEGORIES
@@ -29,8 +30,7 @@ class Counted(Protocol):
 T = TypeVar("T", bound=Counted)
 
 
-@dataclass(frozen=True)
-class StageSummary:
+class StageSummary(Struct, frozen=True):
     results: int
     refetches: int
     saved_tokens: int
@@ -41,21 +41,18 @@ class StageSummary:
     net_usd: float
 
 
-@dataclass(frozen=True)
-class BillLine:
+class BillLine(Struct, frozen=True):
     tokens: int
     usd: float
 
 
-@dataclass(frozen=True)
-class MissSummary:
+class MissSummary(Struct, frozen=True):
     count: int
     tokens: int
     usd: float
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(Struct, frozen=True):
     """Tokens are input tokens over all requests. Money leaves out requests whose model has no known price."""
 
     requests: int

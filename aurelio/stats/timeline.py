@@ -2,7 +2,8 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from aurelio.core.records import RequestRecord
 from aurelio.stats.bill import CATEGORIES
@@ -11,8 +12,7 @@ from aurelio.stats.misses import MissReport, describe_miss
 LARGEST_RESULTS = 8
 
 
-@dataclass(frozen=True)
-class RequestCost:
+class RequestCost(Struct, frozen=True):
     id: str
     time: float
     role: str
@@ -25,8 +25,7 @@ class RequestCost:
     miss: MissReport | None
 
 
-@dataclass(frozen=True)
-class LargeResult:
+class LargeResult(Struct, frozen=True):
     request: str
     index: int  # among that request's results
     tool: str

@@ -3,7 +3,7 @@ import asyncio
 from typer.testing import CliRunner
 
 from aurelio.cli.main import app
-from aurelio.gateway import call_log
+from aurelio.gateway import call_writer
 from aurelio.gateway.call_log import recent_calls
 from tests.support.gateway import eventually, over_stdio, say, scripted, write_settings
 
@@ -35,8 +35,8 @@ async def test_show_has_the_calls_of_a_gateway_that_has_ended_until_they_are_pur
 
 
 async def test_only_the_latest_calls_are_kept(start_gateway, monkeypatch):
-    monkeypatch.setattr(call_log, "KEPT_CALLS", 2)
-    monkeypatch.setattr(call_log, "WRITE_SECONDS", 0)
+    monkeypatch.setattr(call_writer, "KEPT_CALLS", 2)
+    monkeypatch.setattr(call_writer, "WRITE_SECONDS", 0)
     gateway = await start_gateway({"s": scripted()})
 
     def logged():

@@ -46,7 +46,7 @@ def test_hiding_must_save_less_as_the_context_fills():
 
 
 def test_ageing_follows_the_cache_prices():
-    cheap_reads = replace(ROOMY, prices=dataclasses.replace(ROOMY.prices, cache_read=0.01))
+    cheap_reads = replace(ROOMY, prices=replace(ROOMY.prices, cache_read=0.01))
     assert ageing_pays(ROOMY, 40_000, 70_000, turn=40, cold=False)
     assert not ageing_pays(ROOMY, 40_000, 70_000, turn=4, cold=False)
     assert not ageing_pays(cheap_reads, 40_000, 70_000, turn=40, cold=False)

@@ -1,15 +1,14 @@
 """What a backend answers."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
-from dataclasses import dataclass
 
+from msgspec import Struct
 from multidict import CIMultiDict
 
 MAX_READ_BYTES = 16 * 1024 * 1024
 
 
-@dataclass
-class Reply:
+class Reply(Struct):
     """A backend's answer in the caller's wire format. Content-Encoding describes the chunks.
 
     If the backend's stream is cut, iterating raises ConnectionError.

@@ -1,11 +1,10 @@
 """Recognising the start of a history by one hash, so that only what follows it has to be parsed."""
 
 import secrets
-from dataclasses import dataclass, field
 from typing import Any
 
 import xxhash
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 
 from aurelio.adapters.wire.base import Message
 from aurelio.core.memo import ENTRY_OVERHEAD, GrowingMemo
@@ -24,8 +23,7 @@ def fingerprint(data: bytes | memoryview | Raw) -> int:
     return xxhash.xxh3_128_intdigest(data, _SEED)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Prefix:
+class Prefix(Struct, frozen=True, eq=False):
     """A history's bytes from its opening bracket to where a message begins, and what they say."""
 
     size: int

@@ -3,9 +3,9 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from operator import itemgetter
 
+from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from aurelio.adapters.wire.base import Json, Wire, whole_number
@@ -22,8 +22,7 @@ SIGNATURE_REJECTION = re.compile(
 _value_at = json.JSONDecoder().raw_decode
 
 
-@dataclass(frozen=True)
-class Iteration:
+class Iteration(Struct, frozen=True):
     """One run of a model. Server-side tools and compaction make several in one request."""
 
     usage: Usage
@@ -31,8 +30,7 @@ class Iteration:
     kind: str = "message"
 
 
-@dataclass(frozen=True)
-class UsageReport:
+class UsageReport(Struct, frozen=True):
     """What a reply says that the request is billed for."""
 
     iterations: list[Iteration]

@@ -4,11 +4,11 @@ import asyncio
 import csv
 import io
 import time
-from dataclasses import asdict
 from typing import Annotated, Literal
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import asdict
 
 from aurelio.adapters.agents import AGENTS
 from aurelio.adapters.agents.shared.connection import TOKEN_PLACEHOLDER, Address

@@ -1,6 +1,6 @@
 """Starting from where an earlier request's rewriting ended, so that a turn costs only what it adds."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from aurelio.adapters.agents import AGENTS
 from aurelio.rewrite.forms import FormResolver, PendingResults, RewriteJob
@@ -11,8 +11,7 @@ from aurelio.rewrite.visible import VisibleHistory
 NOTE = "checkpoint"
 
 
-@dataclass(slots=True)
-class Checkpoint:
+class Checkpoint(Struct):
     """The state after a prefix of the history. Replaying the ledger gives the same."""
 
     terms: tuple[object, ...]  # whatever else decides which forms are replayed

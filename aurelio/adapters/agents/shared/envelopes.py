@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 from aurelio.core.jsontext import STRING, is_json
 
@@ -14,8 +14,7 @@ TAG = re.compile(r"</?text_\d")
 MIN_SHARE = 0.6  # below this, the JSON is data that happens to hold some text
 
 
-@dataclass(frozen=True)
-class Envelope:
+class Envelope(Struct, frozen=True):
     joints: list[str]
     texts: list[tuple[str, str]]  # each with the value of the latest "query" field before it
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from functools import cache
 
 from aurelio.core.calls import Intent
 
@@ -25,14 +26,11 @@ SED = r"""sed -n ['"]?(?P<first>\d+)(?:,(?:\d+|\$))?p(?P<more>(?:; ?\d+(?:,\d+)?
 HEAD = r"(?P<head>head)(?: -n ?\d+| -\d+)?"
 TAIL = r"tail(?: -n ?\+?\d+| -\d+)?"
 WHOLE = r"(?:cat|(?P<numbered>cat -n|nl(?: -ba| -b a)))"
-FILE_READS = [
-    re.compile(rf"(?:cd (?P<folder>[^\s$`]+) && )?{form}(?: 2>&1| 2>/dev/null)?")
-    for form in (
-        rf"{WHOLE} {PATH}",
-        rf"(?P<part>{SED}|{HEAD}|{TAIL}) {PATH}",
-        rf"{WHOLE} {PATH} \| (?P<part>(?:{SED}|{HEAD}|{TAIL})(?P<again> \| {TAIL}| \| head -n? ?\d+)?)",
-    )
-]
+FILE_READS = (
+    rf"{WHOLE} {PATH}",
+    rf"(?P<part>{SED}|{HEAD}|{TAIL}) {PATH}",
+    rf"{WHOLE} {PATH} \| (?P<part>(?:{SED}|{HEAD}|{TAIL})(?P<again> \| {TAIL}| \| head -n? ?\d+)?)",
+)
 
 
 def shell_intent(command: str, folder: str = "") -> Intent:
@@ -53,8 +51,15 @@ def shell_range(command: str, path: str, first: int, last: int) -> str | None:
     return f"sed -n {first},{last}p {quoted}"
 
 
+@cache  # not compiled at start-up
+def _file_reads() -> list[re.Pattern[str]]:
+    return [
+        re.compile(rf"(?:cd (?P<folder>[^\s$`]+) && )?{form}(?: 2>&1| 2>/dev/null)?") for form in FILE_READS
+    ]
+
+
 def _file_read(command: str, folder: str) -> Intent | None:
-    found = next(filter(None, (form.fullmatch(command) for form in FILE_READS)), None)
+    found = next(filter(None, (form.fullmatch(command) for form in _file_reads())), None)
     if not found:
         return None
     parts = found.groupdict()

@@ -5,8 +5,6 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
-from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
-
 from aurelio.core.errors import StoreError
 
 ROWS_BETWEEN = 3000
@@ -35,6 +33,8 @@ class WalCheckpointer:
 
     def erase_log(self) -> None:
         """For what was deleted, which the log still holds. SQLite does not wait for another checkpoint."""
+        from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
+
         retrying = Retrying(
             retry=retry_if_result(bool), stop=stop_after_delay(ERASE_SECONDS), wait=wait_fixed(0.02)
         )

@@ -7,7 +7,8 @@ the only evidence is what the other records of the same result hold.
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence, Set
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from aurelio.middleware.disclose.evidence.fields import FREE_TEXT_WORDS, examine, with_new_words
 from aurelio.middleware.disclose.evidence.numbers import broken_equalities
@@ -23,14 +24,12 @@ NAME = re.compile(r"[^\W\d]\w{2,}")
 TEST_TITLE = "title of a passed test"  # a field whose free text is no reason to show the record
 
 
-@dataclass
-class Template:
+class Template(Struct):
     rows: Rows
     has_names: bool = False  # a field holds words that differ from row to row, so that none stands out
 
 
-@dataclass
-class Evidence:
+class Evidence(Struct):
     templates: list[Template] = field(default_factory=list)  # the common ones
     shown: set[int] = field(default_factory=set)
     counted: set[int] = field(default_factory=set)  # unusual, but too many to show: a gap must report them

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import chain
+
+from msgspec import Struct, field
 
 from aurelio.middleware.disclose.evidence import numbers
 from aurelio.middleware.disclose.evidence.parts import MAX_PARTS, NUMBER, PART, TIME, to_number, to_seconds
@@ -29,8 +30,7 @@ WORD = re.compile(r"\b[^\W\d_]+\b")
 TRAITS = (HEX.fullmatch, DIGIT.search, re.compile("[A-Z]").search, str.isdigit, str.isupper, str.isascii)
 
 
-@dataclass
-class FieldFindings:
+class FieldFindings(Struct):
     unusual: list[Rows] = field(default_factory=list)  # the rows of each unusual value
     unjudged: Rows = field(default_factory=list)  # nothing is known to be usual for these
     has_names: bool = False  # the field holds words that differ from row to row
