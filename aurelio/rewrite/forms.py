@@ -63,16 +63,16 @@ class PendingResults:
 
 
 class FormResolver:
-    """In an `outage` nothing can be recorded, so nothing new may be shortened."""
+    """After a `failure`, such as of the store, nothing new is shortened, and the forms give that reason."""
 
-    def __init__(self, pending: PendingResults, *, outage: bool = False) -> None:
+    def __init__(self, pending: PendingResults, *, failure: str = "") -> None:
         job = pending.job
         self.transcript, self.profile, self.model, self.now = job.transcript, job.profile, job.model, job.now
         self.visible = pending.visible
         self.after_runs: list[tuple[VisibleHistory, int]] = []  # with the number of new forms until then
         self.new_forms: list[NewForm] = []  # to record before sending
         self.outcome = Outcome(paused=job.paused)
-        self._pending, self._outage = pending, outage
+        self._pending, self._failure = pending, failure
 
     def resolve_forms(self, known: Mapping[str, Sequence[Form]]) -> Self:
         for run in self._pending.runs:
@@ -89,15 +89,14 @@ class FormResolver:
         return all(known.get(n.key, [])[n.position : n.position + 1] == [n.form] for n in self.new_forms)
 
     def finish(self, recorded: bool) -> Outcome:
-        if items := self._pending.outgoing(self, recorded):
-            self.outcome.body, self.outcome.items = self.transcript.encode(items), items
+        self.outcome.items = self._pending.outgoing(self, recorded)
         self.outcome.entries, self.outcome.totals = self.visible.entries, self.visible.totals
         return self.outcome
 
     def _decide(self, entry: HistoryEntry, position: int) -> None:
         result, before = entry.result, self.visible
-        if self._outage:
-            form = Form("The store could not be used.", self.now, tool=result.call.name if result else "")
+        if self._failure:
+            form = Form(self._failure, self.now, tool=result.call.name if result else "")
             if result:
                 form = within_output_limit(form, entry.key, result, self.profile, recall_tool="")
             self.outcome.count("fail_opens" if entry.new else "history.unrecorded", bool(result))
@@ -117,7 +116,7 @@ class FormResolver:
             if result:  # Cline cuts at every request, so a raised limit also lengthens its old results
                 form = within_output_limit(form, entry.key, result, self.profile, recall_tool="")
             self.outcome.count("history.unrecorded", bool(result))
-        original = original_of(result, form) if result and entry.new and not self._outage else None
+        original = original_of(result, form) if result and entry.new and not self._failure else None
         self.new_forms.append(NewForm(entry.key, position, form, original))
         self.visible.add(entry, form, position)
         if result and entry.new:

@@ -9,8 +9,7 @@ from aurelio.rewrite.totals import Totals
 
 
 class Outcome(Struct):
-    body: bytes | None = None  # None if the request goes as it came
-    items: list[bytes] = field(default_factory=list)  # its messages, if it has a body
+    items: list[bytes] = field(default_factory=list)  # its messages, or none if they go as they came
     paused: bool = False
     entries: list[HistoryEntry] = field(default_factory=list)
     totals: Totals = field(default_factory=Totals)  # of those entries

@@ -1,12 +1,13 @@
 """Rewriting a request: resolve each result's form, record it, and only then splice it in. It all blocks."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
 
-from aurelio.core.errors import StoreError
+from aurelio.core.errors import StoreError, frames_of
 from aurelio.core.settings.rewriting import Profile
 from aurelio.core.tools import Caller
 from aurelio.rewrite import standalone
@@ -17,6 +18,8 @@ from aurelio.rewrite.outcome import Outcome
 from aurelio.rewrite.pages import Limit
 
 MAX_RACES = 4
+
+log = logging.getLogger(__name__)
 
 
 class Rewriter:
@@ -33,8 +36,14 @@ class Rewriter:
         pending = self.pending(job, ledger.is_paused())
         entries = pending.entries
         known, complete = ledger.forms([e.key for e in entries], [e.key for e in entries if not e.new])
+        failure = "The store could not be used."
         for _ in range(MAX_RACES if complete else 0):
-            resolver = FormResolver(pending).resolve_forms(known)
+            try:
+                resolver = FormResolver(pending).resolve_forms(known)
+            except Exception as error:  # recorded forms and a raised output limit must still hold
+                log.error("New results go whole, after a %s, at %s", type(error).__name__, frames_of(error))
+                failure = f"Left whole after a {type(error).__name__}."
+                break
             if job.counting or not resolver.new_forms:
                 return resolver.finish(recorded=False)
             try:
@@ -43,7 +52,7 @@ class Rewriter:
                 break
             if resolver.stands(known):
                 return resolver.finish(recorded=True)
-        resolver = FormResolver(pending, outage=True).resolve_forms(known)
+        resolver = FormResolver(pending, failure=failure).resolve_forms(known)
         if not job.counting:
             # An old result that could not be looked up may well have a record, so ours would be wrong.
             new = {entry.key for entry in entries if entry.new}

@@ -30,7 +30,7 @@ class Exchange(Struct):
     method: str
     path: str  # from `/v1` on, without `/agents/NAME`, with the query, still percent-encoded
     headers: CIMultiDict[str]  # the client's, without Aurelio's own
-    body: bytes  # as received, until rewriting replaces it with plain JSON
+    body: bytes  # as received, until rewriting replaces it with plain JSON; empty once it is sent
     wire: Wire  # for a path that only passes through, the provider it most likely belongs to
     profile: Profile  # routing lays the route's overrides over it
     run: str | None = None  # from `/agents/NAME/runs/ID/`
@@ -68,10 +68,14 @@ class Exchange(Struct):
     def has_our_markers(self) -> bool:
         return self.transcript is not None and bool(self.markers) and self.markers != self.transcript.markers
 
+    def encode(self, markers: tuple[Marker, ...] = ()) -> bytes:
+        """The request with its results' forms, the agent's own cache markers and those."""
+        assert self.transcript
+        return self.transcript.encode((self.outcome and self.outcome.items) or self.transcript.items, markers)
+
     def mark(self, markers: tuple[Marker, ...]) -> None:
-        if self.transcript and markers != self.markers:
-            items = self.outcome.items if self.outcome else []
-            self.replace_body(self.transcript.encode(items or self.transcript.items, markers))
+        if markers != self.markers:
+            self.replace_body(self.encode(markers))
             self.markers = markers
 
     def drop_our_markers(self) -> None:

@@ -29,9 +29,7 @@ class KeepWarm:
 
     def __init__(self, send: Callable[[Exchange], Awaitable[bool]]) -> None:
         self._send = send
-        self._waiting: dict[
-            str, tuple[asyncio.Task[None], int]
-        ] = {}  # with the size of the body that it holds
+        self._waiting: dict[str, tuple[asyncio.Task[None], int]] = {}  # each with its body's size
 
     def cancel(self, name: str) -> None:
         if waiting := self._waiting.pop(name, None):
@@ -53,6 +51,7 @@ class KeepWarm:
             renewal = replace(
                 exchange, headers=exchange.headers.copy(), role=ROLE, outcome=None, is_retry=True
             )
+            renewal.replace_body(exchange.encode(exchange.markers))
             task = asyncio.create_task(self._renew(cache, renewal, most))
             self._waiting[cache.name] = task, exchange.size
 
@@ -103,8 +102,7 @@ def _can_renew(transcript: Transcript) -> bool:
 
 
 def _renewal_of(exchange: Exchange) -> Exchange:
-    assert exchange.transcript
-    fields = dict(exchange.transcript.fields) if exchange.encoding else decode_object(exchange.body)
+    fields = decode_object(exchange.body)
     now, plan = time.time(), exchange.plan
     # The cache is at one backend only.
     plan = plan and replace(plan, candidates=plan.candidates[:1], affinity=None)

@@ -54,6 +54,7 @@ class Proxy:
             self._place_markers(exchange, cache)
             exchange.added_ms = exchange.elapsed_ms()
             with closing(await self._send(exchange, cache)) as reply:
+                exchange.body = b""  # a reply can take minutes
                 response = await relay(request, exchange, reply)
             await cache.observe()
             self.keep_warm.schedule(cache)
@@ -82,12 +83,14 @@ class Proxy:
         )
         with _failing_open(exchange, "goes as it came"):
             exchange.outcome = await self.rewrite(job)
-            if exchange.outcome.body:
-                exchange.replace_body(exchange.outcome.body)
 
     def _place_markers(self, exchange: Exchange, cache: PromptCache) -> None:
         with _failing_open(exchange, "gets no cache markers"):
             cache.place_markers()
+        # Placing markers writes the whole body, with the results' forms.
+        if exchange.outcome and exchange.outcome.items and not exchange.has_our_markers:
+            with _failing_open(exchange, "goes as it came"):
+                exchange.replace_body(exchange.encode())
 
     async def _send(self, exchange: Exchange, cache: PromptCache) -> Reply:
         """A request that is refused for our ageing or our markers is sent once more without them."""
@@ -104,10 +107,10 @@ class Proxy:
         return reply
 
     async def _undo_ageing(self, exchange: Exchange, cache: PromptCache) -> None:
-        aged, transcript = exchange.outcome, exchange.transcript
+        aged = exchange.outcome
         assert aged
-        assert transcript
-        exchange.replace_body(transcript.encode(transcript.items))
+        exchange.outcome = None
+        exchange.replace_body(exchange.encode())
         await self._rewrite_results(exchange, cache, unaged=True)
         if exchange.outcome:
             exchange.outcome.first_sent = aged.first_sent

@@ -1,6 +1,7 @@
 """How the server runs: its sockets, its event loop, and stopping without cutting a reply."""
 
 import asyncio
+import ctypes
 import errno
 import gc
 import logging
@@ -28,6 +29,7 @@ BACKLOG = 2048
 OPEN_FILES = 65_536  # a stream takes two, and the usual allowance is 256 or 1,024
 SWITCH_SECONDS = 0.001  # how long a thread that is rewriting can keep the event loop waiting
 YOUNG_OBJECTS = 10_000  # between collections; one long request makes more than the usual 700
+M_ARENA_MAX = -8  # from <malloc.h>
 
 log = logging.getLogger(__name__)
 
@@ -99,6 +101,7 @@ def _work(
     ready: Callable[[], None],
 ) -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
+    _tune_allocator()
     run: Callable[..., object] = asyncio.run
     if sys.platform != "win32":
         import resource
@@ -112,6 +115,13 @@ def _work(
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
     with suppress(KeyboardInterrupt):
         run(_serve(build_app, sockets, drain_seconds, ready))
+
+
+def _tune_allocator() -> None:
+    """glibc gives each thread a heap of its own, which only holds on to memory while they share one lock."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 async def _serve(

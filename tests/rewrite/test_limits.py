@@ -1,15 +1,13 @@
 """Output that is too large for the context, or for the agent's usual limit, still shows its failure."""
 
-import json
 import re
 from dataclasses import replace
 
 import pytest
 
-from aurelio.adapters.wire import WIRES
 from aurelio.core.errors import StoreError
 from aurelio.core.tools import Caller
-from aurelio.rewrite import chain, policy
+from aurelio.rewrite import chain, forms, policy
 from aurelio.rewrite.excerpts import excerpt
 from aurelio.rewrite.recall import recall_tool
 from tests.support.conversations import CLAUDE_TOOLS, RECALL, Conversation, pytest_log, results_of
@@ -25,9 +23,8 @@ def jest_log(count):
 
 def send_limited(pipeline, conversation):
     profile = replace(pipeline.services.settings.profile("claude-code"), raised_output_limit=True)
-    body, caller = json.dumps(conversation.body()).encode(), Caller(agent="claude-code")
-    pipeline.outcome = pipeline.rewrite(WIRES["messages"], body, profile, caller)
-    return results_of(json.loads(pipeline.outcome.body or body))[-1]
+    sent = pipeline.rewrite("messages", conversation.body(), profile, Caller(agent="claude-code"))
+    return results_of(sent)[-1]
 
 
 def fail(*_):
@@ -36,7 +33,8 @@ def fail(*_):
 
 @pytest.mark.parametrize("tools", [CLAUDE_TOOLS, [*CLAUDE_TOOLS, RECALL]], ids=["no recall", "recall"])
 @pytest.mark.parametrize(
-    "trouble", ["auto", "toon", "standard", "exempt", "stage fails", "paging fails", "store fails"]
+    "trouble",
+    ["auto", "toon", "standard", "exempt", "stage fails", "paging fails", "store fails", "all fails"],
 )
 def test_a_raised_limit_never_sends_more_than_the_agent_would_have(
     start_pipeline, monkeypatch, trouble, tools
@@ -51,12 +49,14 @@ def test_a_raised_limit_never_sends_more_than_the_agent_would_have(
         monkeypatch.setattr(policy, "lossy_stages", fail)
     if trouble == "store fails":
         monkeypatch.setattr(pipeline.services.ledger, "record", fail)
+    if trouble == "all fails":
+        monkeypatch.setattr(forms, "prices_for", fail)
     conversation = Conversation(tools=tools).run("npm test", jest_log(3000))
     sent = send_limited(pipeline, conversation)
     assert len(sent) <= LIMIT
     assert REPORT in sent
     assert sent.endswith("Tests: done")
-    assert (RECALL in sent) == (RECALL in tools and trouble != "store fails")
+    assert (RECALL in sent) == (RECALL in tools and trouble not in ("store fails", "all fails"))
     assert pipeline.last_form.tokens_before < LIMIT / 2  # what the agent would have cut is no saving
     assert send_limited(pipeline, conversation.chat()) == sent
 

@@ -108,17 +108,17 @@ class Pipeline:
         self.batcher = RewriteBatcher(self.services.rewriter)
 
     def rewrite(self, wire, body, profile, caller, now=None):
-        transcript = Transcript.parse(wire, body)
-        if transcript is None:
-            return Outcome()
-        job = RewriteJob(transcript, profile, caller, transcript.model, now or time.time())
-        return self.services.rewriter.rewrite(job)
+        """The request as it would go upstream."""
+        transcript, self.outcome = Transcript.parse(WIRES[wire], json.dumps(body).encode()), Outcome()
+        if transcript:
+            job = RewriteJob(transcript, profile, caller, transcript.model, now or time.time())
+            self.outcome = self.services.rewriter.rewrite(job)
+        self.sent = json.loads(transcript.encode(self.outcome.items)) if self.outcome.items else body
+        return self.sent
 
     def send(self, conversation, agent="claude-code", owner="local", now=None):
-        body, profile = json.dumps(conversation.body()).encode(), self.services.settings.profile(agent)
-        wire, caller = WIRES[conversation.wire], Caller(owner, agent=agent)
-        self.outcome = self.rewrite(wire, body, profile, caller, now)
-        return results_of(json.loads(self.outcome.body or body))
+        profile, caller = self.services.settings.profile(agent), Caller(owner, agent=agent)
+        return results_of(self.rewrite(conversation.wire, conversation.body(), profile, caller, now))
 
     @property
     def last_form(self):

@@ -1,5 +1,3 @@
-import json
-
 from tests.support.conversations import RECALL, Conversation, pytest_log, results_of
 
 
@@ -14,7 +12,7 @@ def test_the_streams_of_a_shell_call_are_shortened_in_place(pipeline):
         {"type": "shell_call_output", "call_id": "c1", "max_output_length": 90_000, "output": runs},
     ]
     pipeline.send(conversation, "generic")
-    sent = json.loads(pipeline.outcome.body)["input"][-1]
+    sent = pipeline.sent["input"][-1]
     log = sent["output"][1]["stdout"]
     assert sent == conversation.items[-1] | {"output": [runs[0], runs[1] | {"stdout": log}]}
     assert "E       assert 11 == 12" in log

@@ -14,6 +14,7 @@ from aurelio.core.settings.rewriting import Profile
 from aurelio.core.tools import Caller
 from aurelio.rewrite import chain
 from aurelio.rewrite.forms import RewriteJob
+from aurelio.rewrite.memo.batching import RewriteBatcher
 from tests.support.conversations import Conversation, numbered, python_module, results_of
 
 
@@ -30,7 +31,10 @@ def job(conversation, owner="local", counting=False, now=1e9, **profile):
 
 async def at_once(pipeline, *jobs):
     outcomes = await asyncio.gather(*map(pipeline.batcher.rewrite, jobs))
-    return [outcome.body and results_of(json.loads(outcome.body)) for outcome in outcomes]
+    return [
+        results_of(json.loads(each.transcript.encode(outcome.items))) if outcome.items else None
+        for each, outcome in zip(jobs, outcomes, strict=True)
+    ]
 
 
 @pytest.fixture
@@ -87,12 +91,14 @@ async def test_one_that_fails_or_leaves_does_not_take_the_others_with_it(pipelin
     failing, leaving, staying = (asyncio.create_task(pipeline.batcher.rewrite(each)) for each in jobs)
     await asyncio.sleep(0)
     leaving.cancel()
-    assert (await staying).body
+    assert (await staying).items
     with pytest.raises(KeyError):
         await failing
 
 
-async def test_a_slow_one_does_not_hold_up_the_next(pipeline, monkeypatch):
+@pytest.mark.parametrize("alone", [False, True])
+async def test_a_slow_one_does_not_hold_up_the_next(pipeline, monkeypatch, alone):
+    pipeline.batcher = RewriteBatcher(pipeline.services.rewriter, is_alone=lambda: alone)
     stuck, released = threading.Event(), threading.Event()
 
     def stick(passage, surroundings):

@@ -30,6 +30,14 @@ from tests.support.conversations import (
 )
 
 
+def marked(body):
+    """With a cache marker on its last block, where an agent has it for one request only."""
+    *earlier, last = body["messages"]
+    *blocks, block = last["content"] if isinstance(last["content"], list) else [None]
+    content = [*blocks, block | {"cache_control": {"type": "ephemeral"}}] if block else last["content"]
+    return body | {"messages": [*earlier, last | {"content": content}]}
+
+
 def go_on(conversation, rng):
     path, step = f"/app/part_{rng.randrange(12)}.py", rng.random()
     conversation.tools = [*CLAUDE_TOOLS, RECALL]
@@ -57,13 +65,20 @@ async def test_with_every_speed_up_off_the_same_bytes_are_sent_and_counted(tmp_p
     resumed = aged = 0
 
     async def send(rewrite, turn):
-        parsed = transcript.Transcript.parse(WIRES[wire], json.dumps(conversation.body()).encode())
+        body = marked(conversation.body()) if seed and wire == "messages" else conversation.body()
+        parsed = transcript.Transcript.parse(WIRES[wire], json.dumps(body).encode())
         outcome = await rewrite(RewriteJob(parsed, profile, caller, parsed.model, 1e9 + turn))
         forms = [(entry.key, entry.form, entry.new) for entry in outcome.entries]
-        return parsed, (outcome.body, forms, outcome.events, parts_of(parsed, outcome.totals))
+        return parsed, (
+            outcome.items,
+            parsed.messages,
+            forms,
+            outcome.events,
+            parts_of(parsed, outcome.totals),
+        )
 
     with closing(SqliteStore(tmp_path / "a.db")) as one, closing(SqliteStore(tmp_path / "b.db")) as other:
-        fast = RewriteBatcher(Rewriter(Ledger(one))).rewrite
+        fast = RewriteBatcher(Rewriter(Ledger(one)), is_alone=lambda: seed == 1).rewrite
         plain = partial(asyncio.to_thread, Rewriter(Ledger(other), find_pending=PendingResults).rewrite)
         for turn in range(70):
             go_on(conversation, rng)
