@@ -90,7 +90,7 @@ async def test_with_every_speed_up_off_the_same_bytes_are_sent_and_counted(tmp_p
                 patch.setattr(Memo, "get", lambda memo, key: None)
                 assert (await send(plain, turn))[1] == sent
             resumed += bool(parsed.known.notes)
-            aged += "history.aged" in sent[2]
+            aged += "history.aged" in sent[3]
     assert resumed > 40
     assert aged
 
