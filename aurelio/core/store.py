@@ -1,6 +1,6 @@
 """What Aurelio asks of a store. Methods block, are thread-safe, and fail with `StoreError` only."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from aurelio.core.records import (
@@ -23,6 +23,9 @@ class Values(Protocol):
 
     def put(self, space: str, name: str, value: bytes, seconds: float | None = None) -> None:
         """Set a value, which expires after `seconds` if given."""
+
+    def put_all(self, space: str, values: Mapping[str, bytes], seconds: float) -> None:
+        """The same for several values, at little more than the cost of one."""
 
     def claim(self, space: str, name: str, value: bytes, seconds: float | None = None) -> bytes:
         """Set a value unless there is one, and return the one that stands."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from msgspec.structs import replace
 
-from aurelio.adapters.wire.replies import usage_report
 from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.prices import Prices, prices_for
 from aurelio.core.store import Values
@@ -111,7 +110,7 @@ class PromptCache:
             self.learn(took_markers=True)
         if not (turn and self.model_name.startswith(f"{exchange.backend} ")):
             return
-        if not (report := usage_report(exchange.wire, exchange.reply)):
+        if not (report := exchange.usage_report):
             return
         usage, pauses = report.iterations[0].usage, await self.caches.pauses.get(self.user_name)
         asked = self.asked if exchange.has_our_markers else CachedPrefix()

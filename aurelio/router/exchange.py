@@ -8,7 +8,9 @@ from multidict import CIMultiDict
 
 from aurelio.adapters.wire import Wire
 from aurelio.adapters.wire.cache_control import Marker
+from aurelio.adapters.wire.replies import UsageReport, usage_report
 from aurelio.adapters.wire.transcript import Transcript
+from aurelio.core.memo import lazy
 from aurelio.core.records import RequestRecord, Usage
 from aurelio.core.settings import Settings
 from aurelio.core.settings.rewriting import Profile
@@ -22,7 +24,7 @@ def request_id(now: float) -> str:
     return f"{int(now * 1e6):013x}{random.getrandbits(16):04x}"
 
 
-class Exchange(Struct):
+class Exchange(Struct, dict=True):
     id: str
     time: float
     settings: Settings
@@ -63,6 +65,11 @@ class Exchange(Struct):
     @property
     def is_billed(self) -> bool:
         return self.transcript is not None and not self.counting
+
+    @lazy
+    def usage_report(self) -> UsageReport | None:
+        """Only once the reply has ended."""
+        return usage_report(self.wire, self.reply)
 
     @property
     def has_our_markers(self) -> bool:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from aurelio.adapters.wire.base import decode_object
 from aurelio.adapters.wire.cache_control import HOUR
-from aurelio.adapters.wire.replies import usage_report
 from aurelio.adapters.wire.transcript import Transcript
 from aurelio.core.errors import AurelioError
 from aurelio.router.caching import PromptCache
@@ -123,5 +122,5 @@ def _renewal_of(exchange: Exchange) -> Exchange:
 
 
 def _was_cached(renewal: Exchange, tokens: int) -> bool:
-    report = usage_report(renewal.wire, renewal.reply) if renewal.status == 200 else None
+    report = renewal.usage_report if renewal.status == 200 else None
     return report is not None and 2 * report.total.cache_read > tokens

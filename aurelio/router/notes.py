@@ -52,10 +52,10 @@ class StoredNotes(Generic[T]):
 
     def flush(self) -> None:
         """Blocks. A note that the store cannot take lives on in memory."""
-        with suppress(StoreError, KeyError):
-            while True:
-                name, note = self._unwritten.popitem()
-                self._values.put(self._space, name, msgspec.json.encode(note), self._seconds)
+        notes = {name: msgspec.json.encode(self._unwritten.pop(name)) for name in list(self._unwritten)}
+        if notes:
+            with suppress(StoreError):
+                self._values.put_all(self._space, notes, self._seconds)
 
     def _read(self, name: str) -> T:
         with suppress(msgspec.DecodeError):

@@ -29,7 +29,7 @@ def install(app: web.Application) -> None:
     caches = PromptCaches(
         services.store.values, bool(settings.store.redis_url) or settings.server.workers > 1
     )
-    services.observers.append(lambda exchange: caches.flush())
+    services.request_log.after_batch.append(caches.flush)
     proxy = Proxy(
         services.config,
         router,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple, replace
 
-from aurelio.adapters.wire.replies import Iteration, UsageReport, rejects_signature, usage_report
+from aurelio.adapters.wire.replies import Iteration, UsageReport, rejects_signature
 from aurelio.core.prices import MAX_NAME_CHARS, Prices, prices_for
 from aurelio.core.records import HOUR, Form, PromptState, RequestRecord, ResultRecord, Usage, add_counts
 from aurelio.rewrite.history import HistoryEntry
@@ -64,7 +64,7 @@ def account(exchange: "Exchange", recent: RecentPrompts, with_parts: bool) -> Re
 
 def _report(exchange: "Exchange") -> UsageReport | None:
     """Some gateways do not say for how long they wrote. Then it was for as long as the last marker asked."""
-    report = usage_report(exchange.wire, exchange.reply)
+    report = exchange.usage_report
     if report and not report.names_lifetimes and any(m.seconds == HOUR for m in exchange.markers):
         for part in report.iterations:
             part.usage.cache_write_hour = part.usage.cache_write * (exchange.markers[-1].seconds == HOUR)

@@ -1,8 +1,8 @@
 """What a conversation is known by in lists: its task with secrets masked, its folder and its parent."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from aurelio.core.home import Home
 from aurelio.core.memo import Memo
 from aurelio.core.purges import last_purge
 from aurelio.core.records import ConversationLabel
+from aurelio.rewrite.history import with_results
 
 if TYPE_CHECKING:
     from aurelio.router.exchange import Exchange
@@ -56,16 +57,20 @@ class Labeller:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._openings: Memo[tuple[str, str, int], _Opening] = Memo(1 << 20)
+        self._purges: dict[str, float] = {}  # by owner
+
+    def begin_batch(self) -> None:
+        """Purges are looked up once a batch: each system call hands the interpreter to another thread."""
+        self._purges.clear()
 
     def label(self, exchange: "Exchange", model: str) -> ConversationLabel | None:
         """None for a side request, such as for a summary: it has the conversation's id, and another task."""
         transcript, agent = exchange.transcript, AGENTS[exchange.caller.agent]
         if transcript is None or exchange.role not in ("main", "subagent"):
             return None
-        purged, messages = (
-            last_purge(self._home, exchange.settings, exchange.caller.owner),
-            transcript.messages,
-        )
+        owner, messages = exchange.caller.owner, transcript.messages
+        if (purged := self._purges.get(owner)) is None:
+            purged = self._purges[owner] = last_purge(self._home, exchange.settings, owner)
         if exchange.time <= purged:
             return None
         opening = self._opening(exchange, transcript, purged)
@@ -75,9 +80,8 @@ class Labeller:
             )
             opening.title, opening.title_from = next(filter(None, titles), ""), len(messages)
         if (early := len(messages) <= OPENING_MESSAGES) or not opening.folder:
-            folder = opening.stated_folder or _folder_of_paths(
-                agent, messages if early else messages[-TURN_MESSAGES:]
-            )
+            first = 0 if early else len(messages) - TURN_MESSAGES
+            folder = opening.stated_folder or _common_folder(_paths_from(exchange, first))
             opening.folder = UNPRINTABLE.sub(" ", folder[:MAX_FOLDER_CHARS])
         parent = UNPRINTABLE.sub("", agent.parent(exchange.headers) or "")[:MAX_ID_CHARS]
         briefs = () if agent.parent_header else _briefs(agent, messages)
@@ -144,16 +148,22 @@ def _preamble(transcript: Transcript) -> Iterator[str]:
         yield message.prose
 
 
-def _folder_of_paths(agent: Agent, messages: Sequence[Message]) -> str:
+def _paths_from(exchange: "Exchange", message: int) -> set[str]:
+    """The files that the results from that message on are about."""
+    entries = reversed(exchange.outcome.entries if exchange.outcome else [])
+    results = with_results(takewhile(lambda entry: entry.message >= message, entries))
+    return {plain_path(path) for _, result in results for path in result.intent.paths if path}
+
+
+def _common_folder(paths: set[str]) -> str:
     """For an agent that does not say: the deepest folder that holds most of the files that it names."""
-    paths = {plain_path(p) for m in messages for call in m.calls for p in agent.intent(call).paths if p}
     folders = [path[:1000].split("/")[:-1] for path in paths if path[0] == "/" or path[1:3] == ":/"]
+    below = folders
     common: list[str] = []
-    while below := Counter(
-        f[len(common)] for f in folders if len(f) > len(common) and f[: len(common)] == common
-    ):
-        name, count = below.most_common(1)[0]
-        if 4 * count < 3 * len(folders) or (name in PROJECT_PARTS and _can_be_a_project(common)):
+    while names := [folder[len(common)] for folder in below if len(folder) > len(common)]:
+        name = sorted(names)[len(names) // 2]  # a name that most have is also the middle one
+        below = [folder for folder in below if folder[len(common) : len(common) + 1] == [name]]
+        if 4 * len(below) < 3 * len(folders) or (name in PROJECT_PARTS and _can_be_a_project(common)):
             break
         common.append(name)
     return "/".join(common) if _can_be_a_project(common) else ""

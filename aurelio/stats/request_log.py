@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 class RequestLog:
     def __init__(self, history: History, ledger: Ledger, home: Home) -> None:
         self.observers: list[Callable[[Exchange], None]] = []
+        self.after_batch: list[Callable[[], None]] = []  # they must not raise
         self._history, self._ledger = history, ledger
         self._prompts, self._labeller = RecentPrompts(history), Labeller(home)
         self._exchanges: deque[Exchange] = deque()
@@ -58,8 +59,11 @@ class RequestLog:
     def flush(self) -> None:
         """Write everything so far. If the store is away, it waits in memory for the next time."""
         with self._flushing:
+            self._labeller.begin_batch()
             for _ in range(len(self._exchanges)):
                 self._settle(self._exchanges.popleft())
+            for step in self.after_batch:
+                step()
             for _ in range(len(self._counted)):
                 moment, caller, model, counts = self._counted.popleft()
                 group = (int(moment // HOUR * HOUR), caller.owner, caller.agent, model)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aiohttp import web
@@ -59,7 +58,8 @@ class _Summaries:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._writer: SummaryWriter | None = None
-        self._folders: dict[tuple[Path | None, str], Path] = {}  # resolving one is slow
+        self._has_used: dict[str, bool] = {}  # by owner, for one batch of requests
+        services.request_log.after_batch.append(self._has_used.clear)
 
     def observe(self, exchange: Exchange) -> None:
         answered = exchange.status == 200 and not exchange.counting
@@ -80,14 +80,14 @@ class _Summaries:
         return (
             any(name.endswith("mem_search") for name in tools)
             or (owner == LOCAL_OWNER and "memory" in settings.mcp.toolsets)
-            or used_within(self._personal_folder(settings, owner), settings.store.retention_days)
+            or self._has_used_memory(settings, owner)
         )
 
-    def _personal_folder(self, settings: Settings, owner: str) -> Path:
-        key = settings.memory.folder, owner
-        if key not in self._folders:
-            self._folders[key] = personal_folder(self._services.home, settings, owner)
-        return self._folders[key]
+    def _has_used_memory(self, settings: Settings, owner: str) -> bool:
+        if owner not in self._has_used:
+            folder = personal_folder(self._services.home, settings, owner)
+            self._has_used[owner] = used_within(folder, settings.store.retention_days)
+        return self._has_used[owner]
 
     def close(self) -> None:
         self._services.request_log.flush()

@@ -94,6 +94,12 @@ class TestValues:
     def test_one_claim_wins(self, connect):
         assert len(set(race(connect, lambda store, n: store.values.claim("s", "n", b"%d" % n, 600)))) == 1
 
+    def test_several_are_put_at_once_and_expire(self, store):
+        store.values.put("s", "a", b"old")
+        store.values.put_all("s", {"a": b"1", ODD: b""}, seconds=600)
+        store.values.put_all("s", {"brief": b"2"}, seconds=-1)
+        assert store.values.items("s") == {"a": b"1", ODD: b""}
+
     def test_one_taker_gets_the_value(self, connect):
         connect().values.put("s", "n", b"once")
         assert list(filter(None, race(connect, lambda store, n: store.values.take("s", "n")))) == [b"once"]

@@ -1,5 +1,6 @@
 """A space is a hash, with its deadlines in a sorted set, since fields expire only from Redis 7.4 on."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from aurelio.adapters.stores.redis.connection import BATCH, PREFIX, RedisConnection
@@ -39,6 +40,12 @@ class RedisValues:
 
     def put(self, space: str, name: str, value: bytes, seconds: float | None = None) -> None:
         self._run(PUT, space, name, value, seconds)
+
+    def put_all(self, space: str, values: Mapping[str, bytes], seconds: float) -> None:
+        with self._connection.client() as client, client.pipeline(transaction=False) as pipeline:
+            for name, value in values.items():
+                self._connection.script(PUT)(_keys(space), [name, value, seconds], pipeline)
+            pipeline.execute()
 
     def claim(self, space: str, name: str, value: bytes, seconds: float | None = None) -> bytes:
         return bytes(self._run(CLAIM, space, name, value, seconds))

@@ -1,11 +1,13 @@
 """Small named values."""
 
 import time
+from collections.abc import Mapping
 
-from aurelio.adapters.stores.sqlite.database import Database
+from aurelio.adapters.stores.sqlite.database import Database, execute_for
 
 LIVE = "FROM named_values WHERE (expires IS NULL OR expires > ?) AND space = ?"
 SELECT_ONE = f"SELECT value {LIVE} AND name = ?"
+DELETE_EXPIRED = "DELETE FROM named_values WHERE expires <= ?"
 
 
 class SqliteValues:
@@ -19,6 +21,13 @@ class SqliteValues:
 
     def put(self, space: str, name: str, value: bytes, seconds: float | None = None) -> None:
         self._insert("REPLACE", space, name, value, seconds)
+
+    def put_all(self, space: str, values: Mapping[str, bytes], seconds: float) -> None:
+        now = time.time()
+        rows = [(space, name, value, now + seconds) for name, value in values.items()]
+        with self._database.writing() as connection:
+            connection.execute(DELETE_EXPIRED, (now,))
+            execute_for(connection, "INSERT OR REPLACE INTO named_values {values}", rows)
 
     def claim(self, space: str, name: str, value: bytes, seconds: float | None = None) -> bytes:
         return self._insert("IGNORE", space, name, value, seconds)
@@ -42,7 +51,7 @@ class SqliteValues:
     def _insert(self, on_conflict: str, space: str, name: str, value: bytes, seconds: float | None) -> bytes:
         now = time.time()
         with self._database.writing() as connection:
-            connection.execute("DELETE FROM named_values WHERE expires <= ?", (now,))
+            connection.execute(DELETE_EXPIRED, (now,))
             connection.execute(
                 f"INSERT OR {on_conflict} INTO named_values VALUES (?, ?, ?, ?)",
                 (space, name, value, None if seconds is None else now + seconds),
