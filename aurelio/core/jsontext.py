@@ -10,7 +10,7 @@ INVISIBLE = re.compile(r"[\x7f-\xa0\xad\u200b-\u200f\u2028-\u202e\u2060-\u206f\u
 
 
 def is_json(text: str) -> bool:
-    """Whether this is one JSON object or array."""
+    """Whether this is one JSON object or array. Nesting beyond about 1,000 levels counts as text."""
     if text.lstrip()[:1] not in ("{", "["):
         return False
     try:

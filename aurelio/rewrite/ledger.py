@@ -62,17 +62,24 @@ class Ledger:
         found = self.remembered(keys)
         if len(found) == len(keys):
             return found, True
-        while True:
-            try:
-                stored = self._results.forms([key for key in keys if key not in found])
-            except StoreError:
-                self._reads.failed()
-                if self._reads.failing_seconds >= self._patience or all(key in found for key in patient):
-                    return found, False
-                time.sleep(RETRY_SECONDS)
-            else:
-                self._reads.succeeded()
-                return found | self._remember(stored), True
+        from tenacity import Retrying, retry_if_exception_type, wait_fixed
+
+        def gives_up(_: object) -> bool:
+            self._reads.failed()
+            return self._reads.failing_seconds >= self._patience or all(key in found for key in patient)
+
+        retrying = Retrying(
+            retry=retry_if_exception_type(StoreError),
+            stop=gives_up,
+            wait=wait_fixed(RETRY_SECONDS),
+            reraise=True,
+        )
+        try:
+            stored = retrying(self._results.forms, [key for key in keys if key not in found])
+        except StoreError:
+            return found, False
+        self._reads.succeeded()
+        return found | self._remember(stored), True
 
     def record(self, owner: str, entries: Sequence[NewForm]) -> dict[str, list[Form]]:
         """The keys' lists afterwards, in which another writer may have come first. Raises StoreError."""

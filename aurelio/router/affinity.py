@@ -100,9 +100,8 @@ class Pins:
         name = _digest(caller.owner, caller.conversation or "", first_words)
         affinity.names = [name]
         recent = self._recent.get(name)
-        second_turn = [role for role, _ in itertools.groupby(m.role for m in messages)].count(
-            "assistant"
-        ) == 1
+        speakers = [role for role, _ in itertools.groupby(m.role for m in messages)]
+        second_turn = speakers.count("assistant") == 1
         try:
             stored = await self._load(name, needed=not recent)
             pins = [stored, recent]
@@ -171,18 +170,21 @@ class Pins:
 
     async def _retried(self, kind: str, call: Callable[[], T]) -> T:
         """Retries through the beginning of an outage."""
-        while True:
-            started = time.monotonic()
-            try:
-                answer = await self._timed(call, LONG_WAIT_SECONDS)
-            except StoreError:
-                self._by_kind[kind].failed(started=started)
-                if self._by_kind[kind].failing_seconds >= self._patience:
-                    raise
-                await asyncio.sleep(RETRY_SECONDS)
-            else:
-                self._by_kind[kind].succeeded()
-                return answer
+        from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed
+
+        def gives_up(state: RetryCallState) -> bool:
+            self._by_kind[kind].failed(started=state.start_time)
+            return self._by_kind[kind].failing_seconds >= self._patience
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(StoreError),
+            stop=gives_up,
+            wait=wait_fixed(RETRY_SECONDS),
+            reraise=True,
+        )
+        answer: T = await retrying(self._timed, call, LONG_WAIT_SECONDS)
+        self._by_kind[kind].succeeded()
+        return answer
 
     async def _timed(self, call: Callable[[], T], seconds: float) -> T:
         """A store that hangs holds up a request now and then, not each one."""

@@ -69,9 +69,8 @@ class Backends:
             for name, table in settings.backends.items()
         }
         self._named |= {name: self._built_in(name) for name in BUILT_IN}
-        self.rules = hashlib.sha256(repr([route.match for route in settings.routes]).encode()).hexdigest()[
-            :16
-        ]
+        conditions = repr([route.match for route in settings.routes])
+        self.rules = hashlib.sha256(conditions.encode()).hexdigest()[:16]
         self._defaults = {name: replace(self._named[name], is_default=True) for name in BUILT_IN}
         self._chatgpt = replace(self._built_in(CHATGPT), is_default=True)
 
