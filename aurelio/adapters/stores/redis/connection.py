@@ -23,8 +23,8 @@ REST_SECONDS = 3.0  # after a slow failure, so that not every request waits to l
 WRITE_SECONDS, RETRY_SECONDS = 5.0, 0.1  # enough for Redis to restart
 BATCH = 500  # items for one command, since Redis serves nobody else meanwhile
 
-# A frozen Redis runs what it was sent when it thaws, even if the sender has given up. This refuses such a write.
-# One that was stored without an answer, just before a long outage, still costs a cache miss.
+# A frozen Redis runs what it was sent when it thaws, even if the sender has given up.
+# This refuses such a write. One that was stored without an answer before a long outage costs a cache miss.
 IN_TIME = """
 local clock = redis.call('TIME')
 if clock[1] + clock[2] / 1e6 > tonumber(ARGV[1]) then return redis.error_reply('ERR it was too slow') end
