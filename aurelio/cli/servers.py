@@ -114,10 +114,11 @@ def add(
 def remove(name: Name, config: ConfigOption = None) -> None:
     """Remove a server."""
     from aurelio.adapters.backends.mcp.catalogue_file import forget_catalogues
+    from aurelio.adapters.backends.mcp.credentials import CredentialStore
     from aurelio.core.settings.editing import SettingChange
 
     settings = load_config(config)
-    _server(settings, name)
+    is_personal = _server(settings, name).is_personal
 
     def delete(tree: dict[str, Any]) -> list[SettingChange]:
         if name not in tree.get("mcp", {}).get("servers", {}):
@@ -126,6 +127,9 @@ def remove(name: Name, config: ConfigOption = None) -> None:
 
     settings.edit(delete)
     forget_catalogues(Home.locate(), name)
+    if is_personal:
+        with open_services(config) as services:
+            CredentialStore(services.store.values).delete_server(name)
     print(f"Removed {name} from {settings.file}.")
 
 

@@ -84,7 +84,7 @@ def revoke(
     yes: YesOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Stop accepting a token. The user's data stays."""
+    """Stop accepting a token. The user's data stays, but their last token takes their MCP logins with it."""
     with open_tokens(config) as tokens:
         admins = [token for token in tokens.active() if token.admin]
         if admins and all(name in (token.user, token.id) for token in admins):

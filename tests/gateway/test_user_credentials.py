@@ -8,6 +8,8 @@ import pytest
 from mcp import MCPError
 from typer.testing import CliRunner
 
+from aurelio.adapters.backends.mcp.credentials import CredentialStore
+from aurelio.cli.common import open_services
 from aurelio.cli.main import app
 from aurelio.core.errors import AurelioError
 from aurelio.gateway.importing import check_server
@@ -105,6 +107,17 @@ async def test_an_administrator_logs_in_for_a_user(start_gateway):
     ]:
         with pytest.raises(AurelioError, match=message):
             await servers("login", server, "--user", user, typed="one\n")
+
+
+async def test_a_removed_server_leaves_no_keys_for_the_next_of_its_name():
+    await servers("add", "shop", "--env", "KEY=${user:KEY}", "--", "shop-server")
+    await servers("add", "other", "--env", "KEY=${user:KEY}", "--", "other-server")
+    with open_services(None) as services:
+        credentials = CredentialStore(services.store.values)
+        for name in ("shop", "other"):
+            credentials.put("bob", name, {"KEY": "plum"})
+        await servers("remove", "shop")
+        assert [credentials.get("bob", name).values for name in ("shop", "other")] == [{}, {"KEY": "plum"}]
 
 
 async def test_the_login_routes_refuse_bad_input_and_give_nothing_back(start_gateway, sdk_server):

@@ -9,6 +9,7 @@ import pytest
 from aurelio.adapters.stores.redis import RedisStore, connection
 from aurelio.core.errors import ConfigError, StoreError
 from aurelio.core.records import Form, NewForm, Original, RequestRecord, Tally
+from aurelio.rewrite.ledger import Ledger
 
 ENTRY = NewForm("a" * 32, 0, Form("why", 1.0, ("short",)), Original("long"))
 
@@ -98,7 +99,10 @@ def test_a_full_redis_refuses_new_records_and_still_reads_and_purges(redis_serve
     assert store.results.forms([ENTRY.key, "b" * 32]) == {ENTRY.key: [ENTRY.form]}
     assert store.values.items("tokens") == {"t": b"1"}
     assert "nearly full" in store.check()[0]
-    assert store.results.purge() == 1
+    with pytest.raises(StoreError):
+        store.values.put("sessions", "s", b"1", seconds=60)
+    assert Ledger(store).purge() == 1
+    assert store.values.get("control", "deleted")
 
 
 def test_check_names_the_settings_that_lose_records(redis_server, store):

@@ -46,6 +46,12 @@ class CredentialStore:
     def delete(self, user: str, server: str) -> None:
         self._values.take(SPACE, f"{user}/{server}")
 
+    def delete_server(self, server: str) -> None:
+        """Every user's, so that a later server of that name gets none."""
+        for name in self._values.items(SPACE):
+            if name.partition("/")[2] == server:
+                self._values.take(SPACE, name)
+
     def delete_users(self, users: Collection[str]) -> int:
         """Their values and OAuth tokens, also for removed servers. Returns how many logins."""
         logins = [name for name in self._values.items(SPACE) if name.partition("/")[0] in users]

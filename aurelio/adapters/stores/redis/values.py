@@ -6,6 +6,8 @@ from typing import Any
 from aurelio.adapters.stores.redis.connection import BATCH, PREFIX, RedisConnection
 
 # Redis's own clock decides, so hosts need not agree on the time.
+# A full Redis lets a script finish that began by deleting. So the few values that never expire, such as a
+# revocation or the notice of a purge, are still written.
 EXPIRE = """
 local values, deadlines = KEYS[1], KEYS[2]
 local name, value, seconds = ARGV[1], ARGV[2], ARGV[3]
@@ -16,9 +18,9 @@ local function drop(name)
     redis.call('ZREM', deadlines, name)
 end
 local function put()
-    redis.call('HSET', values, name, value)
     if seconds then redis.call('ZADD', deadlines, now + seconds * 1000, name)
     else redis.call('ZREM', deadlines, name) end
+    redis.call('HSET', values, name, value)
     return value
 end
 for _, expired in ipairs(redis.call('ZRANGEBYSCORE', deadlines, '-inf', now)) do drop(expired) end
