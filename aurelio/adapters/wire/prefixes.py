@@ -31,6 +31,7 @@ class Prefix(Struct, frozen=True, eq=False):
     messages: list[Message]
     chars: int
     compacted: bool
+    marked: tuple[int, ...] = ()  # the messages with cache markers
     notes: dict[str, Any] = field(default_factory=dict)  # what others worked out from these messages
 
 

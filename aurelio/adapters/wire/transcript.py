@@ -130,6 +130,7 @@ class Transcript:
             known.messages + added,
             known.chars + sum(message.chars for message in added),
             known.compacted or any(message.compaction for message in added),
+            tuple([index for index in self._marked if index < len(known.messages) + count]),
         )
         keep_prefix(self.wire.name, history, prefix, extending=known)
         return prefix
@@ -152,11 +153,8 @@ class Transcript:
     @lazy
     def markers(self) -> tuple[Marker, ...]:
         """The agent's own cache markers, in the order of the prompt."""
-        parts = [(part, self.blocks(part)) for part in (TOOLS, SYSTEM)]
-        parts += [
-            (index, message.blocks) for index, message in enumerate(self.messages) if message.blocks.markers
-        ]
-        found = [Marker(part, *marker) for part, blocks in parts for marker in blocks.markers]
+        parts = (TOOLS, SYSTEM, *self._marked)
+        found = [Marker(part, *marker) for part in parts for marker in self.blocks(part).markers]
         automatic = cache_control.lifetime_of({cache_control.FIELD: self.field(cache_control.FIELD)})
         return (*found, Marker(len(self.messages), 0, automatic)) if automatic else tuple(found)
 
@@ -235,6 +233,11 @@ class Transcript:
     def _later_messages(self) -> list[Message]:
         name, known = self.wire.name, _messages.get
         return [known((name, mark := fingerprint(item))) or self._read(item, mark) for item in self._rest]
+
+    @lazy
+    def _marked(self) -> list[int]:
+        later = enumerate(self._later_messages, len(self.known.messages))
+        return [*self.known.marked, *[index for index, message in later if message.blocks.markers]]
 
     def _read(self, item: Raw, mark: int) -> Message:
         blocks = NO_BLOCKS

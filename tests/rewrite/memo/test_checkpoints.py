@@ -29,13 +29,16 @@ from tests.support.conversations import (
     python_module,
 )
 
+MARKER = {"cache_control": {"type": "ephemeral"}}
+
 
 def marked(body):
-    """With a cache marker on its last block, where an agent has it for one request only."""
+    """With a cache marker that stays on its first message, and one on its last block that moves on."""
     *earlier, last = body["messages"]
     *blocks, block = last["content"] if isinstance(last["content"], list) else [None]
-    content = [*blocks, block | {"cache_control": {"type": "ephemeral"}}] if block else last["content"]
-    return body | {"messages": [*earlier, last | {"content": content}]}
+    content = [*blocks, block | MARKER] if block else last["content"]
+    task = {"role": "user", "content": [{"type": "text", "text": "Go on."} | MARKER]}
+    return body | {"messages": [task, *earlier[1:], last | {"content": content}]}
 
 
 def go_on(conversation, rng):
@@ -71,7 +74,7 @@ async def test_with_every_speed_up_off_the_same_bytes_are_sent_and_counted(tmp_p
         forms = [(entry.key, entry.form, entry.new) for entry in outcome.entries]
         return parsed, (
             outcome.items,
-            parsed.messages,
+            (parsed.messages, parsed.markers),
             forms,
             outcome.events,
             parts_of(parsed, outcome.totals),
