@@ -23,6 +23,7 @@ from aurelio.core.errors import RequestError
 from aurelio.core.memo import Memo, lazy, memoized
 
 MEMO_BYTES = 8 << 20
+FEW_MESSAGES = 6
 STAND_IN = b'"%s"' % secrets.token_hex(16).encode()  # a JSON value that no request holds
 PROMPT_FIELDS = {TOOLS: "tools", SYSTEM: "system"}
 KEPT_HISTORY_FIELDS = ("previous_response_id", "conversation", "thread")
@@ -118,7 +119,8 @@ class Transcript:
         known, later = self.known, self._later_messages
         history = memoryview(self.fields.get(self.wire.history_field, b""))
         count = _through_last_reply_but_one(later) if len(history) > MIN_BYTES and not self._masked else 0
-        if not count:
+        # Keeping a prefix costs more than going over a few known messages again.
+        if not count or (count < FEW_MESSAGES and self.parsed_bytes < 2 * MIN_BYTES):
             return known
         size = _start_of(self._rest[count:], history)
         if size < MIN_BYTES:
