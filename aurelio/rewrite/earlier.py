@@ -38,19 +38,13 @@ def about(
 
 
 def same_call(one: ToolResult, other: ToolResult) -> bool:
-    if one.call.name != other.call.name:
-        return False
-    # Some agents have the model describe each command afresh.
-    if one.call.name in one.agent.shell_tools and one.intent.command:
-        return one.intent.command == other.intent.command
-    return one.call.arguments == other.call.arguments
+    return one.call_digest is not None and one.call_digest == other.call_digest
 
 
 def previous_request(before: VisibleHistory, result: ToolResult) -> HistoryEntry | None:
     """For a file, the latest read, or the latest whole read while that one is an outline or a stub."""
     if result.intent.action != "read":
-        latest = reversed(before.entries[-LOOK_BACK:])
-        return next((entry for entry in latest if entry.result and same_call(result, entry.result)), None)
+        return before.latest_call(result, LOOK_BACK)
     reads = [(s, other) for s, other in about(before, result.intent.paths) if other.intent.action == "read"]
     whole = next((entry for entry, other in reads if not other.intent.ranged), None)
     if whole and whole.form.ways_back and whole.form.hidden:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from aurelio.adapters.agents import Agent
 from aurelio.adapters.agents.shared.layout import ResultLayout, in_sequence
@@ -67,6 +67,15 @@ class ToolResult:
             return frozenset(map(file_name, self.intent.paths))
         except Exception:  # a call that cannot be read must not keep recorded forms from being replayed
             return frozenset()
+
+    @lazy
+    def call_digest(self) -> int | None:
+        """Equal for calls that ask for the same. Some agents have the model describe each command afresh."""
+        try:
+            command = self.call.name in self.agent.shell_tools and self.intent.command
+            return hash((self.call.name, command or json.encode(self.call.arguments, order="sorted")))
+        except Exception:  # as in `file_names`
+            return None
 
     @lazy
     def subject(self) -> object:

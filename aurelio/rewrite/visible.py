@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from aurelio.core.records import Form
-from aurelio.rewrite.history import HistoryEntry
+from aurelio.rewrite.history import HistoryEntry, ToolResult
 from aurelio.rewrite.totals import Totals
 
 ANY_TOOL = "*"  # among a request's tools: every way back counts as offered
@@ -26,12 +26,19 @@ class VisibleHistory:
         self.touched: set[int] = set()  # the messages in which this copy has resolved or aged an entry
         self._places: dict[str, int] = {}  # by key
         self._file_places: dict[str, tuple[int, ...]] = {}  # by the file's name
+        self._call_places: dict[int | None, int] = {}  # the latest, by the call's digest
 
     def copy(self) -> "VisibleHistory":
         other = VisibleHistory(self.tools, self.unaged)
         other.entries, other.totals = self.entries.copy(), self.totals.copy()
         other._places, other._file_places = self._places.copy(), self._file_places.copy()
+        other._call_places = self._call_places.copy()
         return other
+
+    def latest_call(self, result: ToolResult, within: int) -> HistoryEntry | None:
+        """The latest entry for the same call, among that many."""
+        place = self._call_places.get(result.call_digest) if result.call_digest else None
+        return None if place is None or len(self.entries) - place > within else self.entries[place]
 
     def naming(self, file_names: Iterable[str]) -> list[HistoryEntry]:
         """The reads and edits of files with those names, the latest first."""
@@ -55,8 +62,10 @@ class VisibleHistory:
             self.age(form.aged)
         entry.form, entry.position, entry.aged = form, position, False
         place = self._places[entry.key] = len(self.entries)
-        for name in entry.result.file_names if entry.result else ():
-            self._file_places[name] = (*self._file_places.get(name, ()), place)
+        if entry.result:
+            self._call_places[entry.result.call_digest] = place
+            for name in entry.result.file_names:
+                self._file_places[name] = (*self._file_places.get(name, ()), place)
         self.entries.append(entry)
         self.totals.add(entry)
         self.touched.add(entry.message)

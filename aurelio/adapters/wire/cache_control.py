@@ -47,20 +47,22 @@ def blocks_in(content: Any) -> CacheBlocks:
     """Plain text cannot be marked, since that would change its shape."""
     if not isinstance(content, list):
         return CacheBlocks(1 if content else 0)
-    markers = [
-        (index, seconds)
-        for index, block in enumerate(content)
-        for seconds in map(lifetime_of, (*_parts_of(block), block))
-        if seconds
-    ]
-    markable = (index for index in reversed(range(len(content))) if _can_carry(content[index]))
-    return CacheBlocks(len(content), next(markable, None), tuple(markers))
+    markers, markable = [], None
+    for index, block in enumerate(content):
+        for holder in (*_parts_of(block), block):
+            if seconds := lifetime_of(holder):
+                markers.append((index, seconds))
+        if _can_carry(block):
+            markable = index
+    return CacheBlocks(len(content), markable, tuple(markers))
 
 
 def blocks_of_message(item: Any) -> CacheBlocks:
     if not isinstance(item, dict):
         return CacheBlocks()
     blocks, calls = blocks_in(item.get("content")), item.get("tool_calls")
+    if not calls and FIELD not in item and item.get("role") != "tool" and blocks.count:
+        return blocks
     beside = [*(calls if isinstance(calls, list) else ()), item]
     return CacheBlocks(
         max(1, blocks.count + len(beside) - 1),

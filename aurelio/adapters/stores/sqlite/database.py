@@ -6,6 +6,7 @@ import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -31,9 +32,13 @@ def execute_for(
     found = []
     for at in range(0, len(rows), ROWS_AT_ONCE):
         some = rows[at : at + ROWS_AT_ONCE]
-        values = "VALUES " + ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
-        found += connection.execute(statement.format(values=values), [*chain(*some)]).fetchall()
+        found += connection.execute(_for_rows(statement, len(some), len(some[0])), [*chain(*some)]).fetchall()
     return found
+
+
+@lru_cache(maxsize=64)
+def _for_rows(statement: str, rows: int, columns: int) -> str:
+    return statement.format(values="VALUES " + ", ".join([f"({', '.join('?' * columns)})"] * rows))
 
 
 class Database:
