@@ -1,7 +1,7 @@
 """`aurelio servers`"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -115,6 +115,7 @@ def remove(name: Name, config: ConfigOption = None) -> None:
     """Remove a server."""
     from aurelio.adapters.backends.mcp.catalogue_file import forget_catalogues
     from aurelio.adapters.backends.mcp.credentials import CredentialStore
+    from aurelio.adapters.stores import open_store
     from aurelio.core.settings.editing import SettingChange
 
     settings = load_config(config)
@@ -128,8 +129,8 @@ def remove(name: Name, config: ConfigOption = None) -> None:
     settings.edit(delete)
     forget_catalogues(Home.locate(), name)
     if is_personal:
-        with open_services(config) as services:
-            CredentialStore(services.store.values).delete_server(name)
+        with closing(open_store(settings.settings.store, Home.locate())) as store:
+            CredentialStore(store.values).delete_server(name)
     print(f"Removed {name} from {settings.file}.")
 
 

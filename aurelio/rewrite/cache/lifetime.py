@@ -94,9 +94,8 @@ class CacheState(Struct, frozen=True):
         """What to mark for an hour: the longest prefix first, and then the entry that it extends."""
         held = [self.hour] if self.hour.messages else []
         short_lived = turn.time - self.time <= MINUTES
-        if short_lived or not (
-            free and self.prefixes and pauses.hour_pays(prices, self.attended or turn.typed)
-        ):
+        pays = pauses.hour_pays(prices, self.attended or turn.typed)
+        if short_lived or not (pays and free and self.prefixes):
             return held
         growth = turn.estimate - self.last.estimate
         whole = CachedPrefix(turn.messages, self.tokens + round(max(growth, growth * NEWER_TOKENIZERS)))

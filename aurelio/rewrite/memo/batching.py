@@ -21,7 +21,7 @@ Group = list[tuple[RewriteJob, asyncio.Future[Outcome | None]]]
 MAX_TOGETHER = 32
 GATHER_SECONDS = 0.02
 IDLE_SECONDS = 0.0001  # a pass of the event loop that is over sooner found nothing to do
-ALONE_SECONDS = 0.003
+ALONE_SECONDS = 0.003  # for which the event loop itself waits for a lone request
 # Limits on how long one request in a batch may delay the others.
 LOCK_SECONDS = 0.025
 TOGETHER_SECONDS = 0.05
@@ -45,10 +45,11 @@ class RewriteBatcher:
         self._latest: Future[Any] | None = None
 
     async def rewrite(self, job: RewriteJob) -> Outcome:
-        if self._is_alone() and not self._thread_is_busy:
-            return await self._wait_for(job)
-        if job.transcript.parsed_bytes <= TOGETHER_BYTES and (outcome := await self._join(job)):
-            return outcome
+        if job.transcript.parsed_bytes <= TOGETHER_BYTES:
+            if self._is_alone() and not self._thread_is_busy:
+                return await self._wait_for(job)
+            if outcome := await self._join(job):
+                return outcome
         async with self._lock:
             running = await self._start(partial(self._rewriter.rewrite, job))
         return await running
@@ -111,9 +112,7 @@ async def _gather(group: Sized) -> None:
 
 def _rewrite_alone(rewriter: Rewriter, job: RewriteJob) -> Outcome:
     with suppress(Exception):  # the plain way meets the same error, and deals with it
-        if job.transcript.parsed_bytes <= TOGETHER_BYTES and (
-            outcome := _rewrite_together(rewriter, [job])[0]
-        ):
+        if outcome := _rewrite_together(rewriter, [job])[0]:
             return outcome
     return rewriter.rewrite(job)
 
